@@ -1,0 +1,43 @@
+"""A benchmark for counterfactuals under domain shift."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .registry import dataset as dataset
+    from .registry import method as method
+    from .registry import preset as preset
+    from .registry import register as register
+    from .stats.mmdagg import mmdagg as mmdagg
+    from .tracks.base import NotApplicable as NotApplicable
+    from .tracks.counterfactual.dataset import SCM as SCM
+    from .tracks.counterfactual.dataset import Simulated as Simulated
+    from .tracks.counterfactual.link import Link as Link
+    from .tracks.counterfactual.method import Method as Method
+    from .tracks.counterfactual.problem import Problem as Problem
+
+# Names load on first use, so that the command line starts without torch.
+_HOMES = {
+    "Link": "tracks.counterfactual.link",
+    "Method": "tracks.counterfactual.method",
+    "NotApplicable": "tracks.base",
+    "Problem": "tracks.counterfactual.problem",
+    "SCM": "tracks.counterfactual.dataset",
+    "Simulated": "tracks.counterfactual.dataset",
+    "dataset": "registry",
+    "method": "registry",
+    "mmdagg": "stats.mmdagg",
+    "preset": "registry",
+    "register": "registry",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

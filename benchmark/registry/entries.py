@@ -1,0 +1,134 @@
+"""The table of registered names, and how a spec becomes an object."""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import pkgutil
+import typing
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeVar
+
+import pydantic
+
+from .specs import Spec, suggest
+
+Kind = Literal["dataset", "method"]
+T = TypeVar("T")
+
+_BUILT_IN = ("shiftcf.datasets", "shiftcf.methods")
+_STRICT_NUMBERS = pydantic.ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """A registered name. A preset shares its parent's class and fixes some fields."""
+
+    name: str
+    cls: type
+    summary: str
+    parent: str | None = None
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+
+_ENTRIES: dict[Kind, dict[str, Entry]] = {"dataset": {}, "method": {}}
+
+
+def register(name: str) -> Callable[[type[T]], type[T]]:
+    """Register a dataclass: as a method if it has `fit`, as a dataset if it has `problem`."""
+
+    def decorate(cls: type[T]) -> type[T]:
+        if "__dataclass_fields__" not in vars(cls):
+            cls = dataclasses.dataclass(cls)
+        if not hasattr(cls, "fit") and not hasattr(cls, "problem"):
+            raise ValueError(f"{name!r} needs `fit` (a method) or `problem` (a dataset)")
+        summary = inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
+        _add("method" if hasattr(cls, "fit") else "dataset", Entry(name, cls, summary))
+        return cls
+
+    return decorate
+
+
+def preset(name: str, parent: str, summary: str = "", /, **settings: Any) -> None:
+    """Name a method with some fields changed, such as an ablation."""
+    base = _ENTRIES["method"].get(parent) or lookup("method", parent)
+    _add("method", Entry(name, base.cls, summary, parent, {**base.settings, **settings}))
+
+
+def _add(kind: Kind, entry: Entry) -> None:
+    if Spec.parse(entry.name).name != entry.name or entry.name == "oracle":
+        raise ValueError(f"{entry.name!r} cannot be a name: it is reserved or holds brackets")
+    if not entry.cls.__module__.startswith(_BUILT_IN):
+        _discover()
+    # A notebook cell that runs again may replace its own class, but never another's.
+    old = _ENTRIES[kind].get(entry.name)
+    if old is not None and (old.cls.__module__, old.parent) != (entry.cls.__module__, entry.parent):
+        raise ValueError(f"the {kind} name {entry.name!r} is taken by {old.cls.__module__}")
+    _ENTRIES[kind][entry.name] = entry
+
+
+@functools.cache
+def _discover() -> None:
+    for package in _BUILT_IN:
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+            importlib.import_module(f"{package}.{module.name}")
+
+
+def entries(kind: Kind) -> dict[str, Entry]:
+    """Every registered dataset or method, by name."""
+    _discover()
+    return dict(sorted(_ENTRIES[kind].items()))
+
+
+def lookup(kind: Kind, name: str) -> Entry:
+    """The entry of a name, or an error that lists the close matches."""
+    known = entries(kind)
+    if name == "oracle" and kind == "method":
+        raise ValueError("'oracle' answers from a dataset's truth, so it exists only inside a run")
+    if name not in known:
+        raise ValueError(f"unknown {kind} {name!r}: {suggest(name, known)}")
+    return known[name]
+
+
+@functools.cache
+def _parsers(cls: Any) -> dict[str, pydantic.TypeAdapter[Any]]:
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return {
+        field.name: pydantic.TypeAdapter(hints[field.name], config=_STRICT_NUMBERS)
+        for field in dataclasses.fields(cls)
+        if field.init
+    }
+
+
+def configure(name: str, cls: type[T], settings: Mapping[str, Any]) -> T:
+    """Build the dataclass `cls`, reading each setting by the type of its field."""
+    parsers = _parsers(cls)  # type: ignore[arg-type]
+    values = {}
+    for key, value in settings.items():
+        if key not in parsers:
+            raise ValueError(f"{name} has no parameter {key!r}: {suggest(key, parsers)}")
+        try:
+            values[key] = parsers[key].validate_python(value)
+        except pydantic.ValidationError as error:
+            raise ValueError(f"{name}: {key}={value}: {error.errors()[0]['msg'].lower()}") from None
+    try:
+        inspect.signature(cls).bind(**values)
+    except TypeError as error:
+        raise ValueError(f"{name}: {error}") from None
+    return cls(**values)
+
+
+def _build(kind: Kind, text: str, settings: Mapping[str, Any]) -> Any:
+    spec = Spec.parse(text)
+    entry = lookup(kind, spec.name)
+    return configure(spec.name, entry.cls, {**entry.settings, **spec.settings, **settings})
+
+
+def dataset(spec: str, /, **settings: Any) -> Any:
+    """The dataset that a spec such as `paper[d=2]` names. Keywords override the spec."""
+    return _build("dataset", spec, settings)
+
+
+def method(spec: str, /, **settings: Any) -> Any:
+    """The unfitted method that a spec such as `ncm[cs=0]` names. Keywords override the spec."""
+    return _build("method", spec, settings)

@@ -1,0 +1,1 @@
+"""One contract and one set of scores for each kind of question."""

@@ -1,0 +1,83 @@
+"""All that the harness knows about a kind of question."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol
+
+
+class NotApplicable(ValueError):
+    """A method cannot answer this problem. The harness skips the cell with the message as its reason."""
+
+
+@dataclass(frozen=True)
+class Grades:
+    """What scoring one fitted method gives.
+
+    Attributes:
+        scores: A finite number for each score that applies.
+        intervals: 95% intervals within this seed, for the scores that have one.
+        examples: JSON data on a few answers beside their truth, for reports.
+    """
+
+    scores: dict[str, float]
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    examples: dict[str, Any] = field(default_factory=dict)
+
+
+class Dataset(Protocol):
+    """A dataclass whose fields are its parameters."""
+
+    @property
+    def track(self) -> "Track": ...
+
+    @property
+    def identified(self) -> bool:
+        """Whether the answer follows from what a method is given. Only then does it count overall."""
+
+    @property
+    def assumption(self) -> str:
+        """What identification rests on, or why it fails."""
+
+    def problem(self, seed: int = 0) -> Any:
+        """All that a method may see."""
+
+
+class Track(ABC):
+    """A contract between datasets and methods, and its scores.
+
+    A cell is `track.grade(dataset, method.fit(dataset.problem(seed), seed=seed), seed, settings)`.
+
+    Attributes:
+        name: The name that records carry.
+        settings: A dataclass of scoring settings, with a default for each field.
+        ideals: The scores in table order, each with the value that is best. A score is ranked by its
+            distance from that value; `-inf` means lower is better and `inf` higher.
+    """
+
+    name: ClassVar[str]
+    settings: ClassVar[type]
+    ideals: ClassVar[dict[str, float]]
+
+    @abstractmethod
+    def ranking(self, dataset: Any) -> str:
+        """The score that orders methods on this dataset."""
+
+    @abstractmethod
+    def accepts(self, method: Any) -> bool:
+        """Whether the method answers this kind of question."""
+
+    @abstractmethod
+    def oracle(self, dataset: Any, seed: int) -> Any:
+        """A fitted model that answers from the truth. Raises `NotApplicable` where none is known."""
+
+    @abstractmethod
+    def grade(self, dataset: Any, model: Any, seed: int, settings: Any) -> Grades:
+        """Score a fitted model. Every model meets the same queries, and a malformed answer raises."""
+
+    @abstractmethod
+    def check_dataset(self, dataset: Any) -> None:
+        """Raise a `ValueError` that names the first way in which the dataset breaks the contract."""
+
+    @abstractmethod
+    def check_method(self, method: Any) -> None:
+        """Raise a `ValueError` that names the first way in which the method breaks the contract."""

@@ -1,0 +1,91 @@
+"""The arithmetic of each score."""
+
+import math
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ...stats.energy import energy_distance, energy_score
+from ...stats.mmdagg import mmdagg
+from .schema import Array
+
+FLOOR = 1e-6
+_RESAMPLES = 1000
+
+
+def floored(scale: Array, sample: Array) -> Array:
+    """`scale`, raised to `FLOOR` times each coordinate's deviation over the whole `sample`.
+
+    A constant coordinate takes the mean deviation of the others, or 1 if all are constant.
+    """
+    rows = sample.reshape(-1, sample.shape[-1])
+    overall = rows.std(0)
+    varies = np.ptp(rows, axis=0) > 0
+    return np.where(
+        varies, np.maximum(scale, FLOOR * overall), overall[varies].mean() if varies.any() else 1.0
+    )
+
+
+def regression_scale(x: Array, y: Array) -> Array:
+    """The deviation of each coordinate of `y` about its least-squares regression on `x`."""
+    x = (x - x.mean(0)) / floored(x.std(0), x)
+    centred = y - y.mean(0)
+    return floored((centred - x @ np.linalg.lstsq(x, centred)[0]).std(0), y)
+
+
+def rejection_rate(truth: Array, answers: Array, seed: int) -> float:
+    """The share of MMDAgg tests that tell `answers` from `truth`, both `(tests, points, width)`."""
+    return float(np.mean(mmdagg(truth, answers, seed=seed).reject))
+
+
+class UnitTruth:
+    """The yardstick of `unit_error`.
+
+    Args:
+        law: Draws `(units, n, width)` from each unit's true counterfactual law.
+        blind: The same from an oracle that ignores the factual.
+    """
+
+    def __init__(self, law: Array, blind: Array) -> None:
+        self.law = law
+        self.scale = floored(np.sqrt(blind.var(1, ddof=1).mean(0)), blind)
+        self.blind_distance = self._distance(blind)
+        if self.blind_distance <= 0:
+            raise ValueError("unit_error is undefined: this dataset's counterfactuals ignore the unit")
+
+    def _distance(self, draws: Array) -> float:
+        scaled = torch.as_tensor(draws / self.scale), torch.as_tensor(self.law / self.scale)
+        return float(energy_distance(*scaled).mean())
+
+    def error(self, draws: Array) -> float:
+        """0 for exact answers, and 1 for answers no better than ignoring the unit."""
+        return self._distance(draws) / self.blind_distance
+
+
+def outcome_terms(draws: Array, outcomes: Array, scale: Array) -> dict[str, Array]:
+    """Each query's part in the scores against one true outcome. `finish` turns their mean into the score."""
+    errors = (draws - outcomes[:, None]) / scale
+    # With Weibull positions an exact method covers 90% however few the draws, from 19 up.
+    low, high = np.quantile(errors, [0.05, 0.95], axis=1, method="weibull")
+    centred = torch.as_tensor(errors)
+    return {
+        "energy_score": energy_score(centred, torch.zeros_like(centred[:, 0])).cpu().numpy(),
+        "rmse": np.square(errors.mean(1)).mean(1),
+        "coverage90": ((low <= FLOOR) & (high >= -FLOOR)).mean(1),
+    }
+
+
+def finish(name: str, mean: float) -> float:
+    """A score from the mean of its terms."""
+    return math.sqrt(mean) if name == "rmse" else mean
+
+
+def unit_interval(terms: Array, unit: NDArray[np.intp], rng: Generator) -> tuple[float, float]:
+    """A 95% bootstrap interval for the mean of `terms`, resampling whole units."""
+    _, unit = np.unique(unit, return_inverse=True)
+    totals, counts = np.bincount(unit, terms), np.bincount(unit)
+    resamples = (rng.integers(len(counts), size=len(counts)) for _ in range(_RESAMPLES))
+    low, high = np.quantile([totals[rows].sum() / counts[rows].sum() for rows in resamples], [0.025, 0.975])
+    return float(low), float(high)

@@ -1,0 +1,1 @@
+"""Methods, one file or folder each. Every module here is imported when the registry is first read."""

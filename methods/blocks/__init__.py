@@ -1,0 +1,1 @@
+"""The scaler, networks, losses and training loop that all methods share."""
