@@ -1,6 +1,7 @@
 """Network blocks."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,12 +13,37 @@ def join(*parts: Tensor) -> Tensor:
     return torch.cat([part.expand(*rows, -1) for part in parts], -1)
 
 
+class _PReLU(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, slope: Tensor) -> Tensor:
+        ctx.save_for_backward(values)
+        ctx.slope = slope.item()
+        return nn.functional.leaky_relu(values, ctx.slope)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        (values,) = ctx.saved_tensors
+        by_values = torch.ops.aten.leaky_relu_backward(gradient, values, ctx.slope, False)
+        return by_values, values.clamp(max=0).mul_(gradient).sum().float().reshape(1)
+
+
+class PReLU(nn.PReLU):
+    """`nn.PReLU` with one slope. On a CPU, torch's own backward pass costs more than the layer before it."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.is_cpu:
+            output: Tensor = _PReLU.apply(input, self.weight)
+            return output
+        return super().forward(input)
+
+
 class MLP(nn.Module):
     """A perceptron with `depth` hidden layers. Its inputs are joined along the last axis.
 
     Args:
         skip: Add a linear map of the input to the output, and make hidden layers residual.
         zero: Start as the zero function, so that a model starts from its simpler part.
+        coarse: In training, multiply by the square layers in bfloat16 where the CPU does that faster.
     """
 
     def __init__(
@@ -29,8 +55,10 @@ class MLP(nn.Module):
         activation: Callable[[], nn.Module] = nn.SiLU,
         skip: bool = False,
         zero: bool = False,
+        coarse: bool = False,
     ) -> None:
         super().__init__()
+        self.coarse = coarse and torch.cpu._is_avx512_bf16_supported()
         self.hidden = nn.ModuleList(
             nn.Sequential(nn.Linear(width if layer else inputs, width), activation())
             for layer in range(depth)
@@ -45,8 +73,12 @@ class MLP(nn.Module):
                 nn.init.zeros_(parameter)
 
     def forward(self, *parts: Tensor) -> Tensor:
-        inputs = features = parts[0] if len(parts) == 1 else join(*parts)
-        for index, layer in enumerate(self.hidden):
-            features = features + layer(features) if index and self.shortcut else layer(features)
-        outputs: Tensor = self.last(features)
+        inputs = parts[0] if len(parts) == 1 else join(*parts)
+        first, *square = self.hidden
+        features = first(inputs)
+        coarse = self.coarse and self.training and inputs.is_cpu and torch.is_grad_enabled()
+        with torch.autocast("cpu", enabled=coarse):
+            for layer in square:
+                features = features + layer(features) if self.shortcut else layer(features)
+        outputs: Tensor = self.last(features.to(inputs.dtype))
         return outputs + self.shortcut(inputs) if self.shortcut else outputs

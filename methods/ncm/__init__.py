@@ -1,0 +1,5 @@
+"""The paper's method."""
+
+from .method import NCM
+
+__all__ = ["NCM"]

@@ -1,0 +1,141 @@
+"""The method of Kher et al. (arXiv 2502.12013), and its ablations."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from shiftcf import Method, Problem, preset, register
+from shiftcf.tracks.counterfactual.link import DOMAINS, Domain
+from shiftcf.tracks.counterfactual.method import require
+from shiftcf.tracks.counterfactual.problem import Shapes
+
+from ..blocks.scaling import Scaler
+from ..blocks.training import train
+from .model import JointModel
+from .objective import Objective
+from .transport import shift_weights
+
+Size = Annotated[int, Field(ge=2, le=4096)]
+
+
+@register("ncm")
+@dataclass
+class NCM(Method[JointModel]):
+    """The paper's joint neural causal model, trained by kernel least squares and a link cost.
+
+    Attributes:
+        steps: Steps of stage 1, or of joint training.
+        batch: Rows per domain in a step.
+        q: Draws per row.
+        lr: The peak learning rate of stage 1.
+        tr: The weight of `ℓ_tr`, in units of the variance of the source's content about its fit on `x`.
+        cs: The weight of `ℓ_cs`.
+        shift: What `ℓ_cs` is. `content` weights target rows by unbalanced transport on `(x, link(y))`,
+            `causes` on `x` alone, and `jdot` is DeepJDOT's transport cost.
+        blur: The regularisation of that transport.
+        diagonal: Keep the diagonal of the kernel sum, as Eq. 2 does.
+        split: Separate `C` from `N`. Without it there is one exogenous variable, all carried across.
+        posterior: Train `g` by Eq. 5, by a proper score on simulated units, or use the prior.
+        posterior_steps: Steps of stage 2.
+        posterior_batch: Rows in each of its steps.
+        observed_weight: How much `(x, y)` outweighs `(C, N)` in the ground metric of Eq. 5.
+        joint: Train everything at once (Eq. 6).
+        pos: The weight of `ℓ_pos` in joint training.
+        contexts: The dimension of `C`. 0 takes the link's, or half the outcome's without a link.
+    """
+
+    steps: PositiveInt = 8000
+    batch: Size = 128
+    q: Annotated[int, Field(ge=2, le=64)] = 4
+    lr: PositiveFloat = 1e-3
+    tr: NonNegativeFloat = 0.02
+    cs: NonNegativeFloat = 1.0
+    shift: Literal["content", "causes", "jdot"] = "content"
+    blur: PositiveFloat = 0.02
+    diagonal: bool = False
+    split: bool = True
+    posterior: Literal["wasserstein", "simulated", "prior"] = "wasserstein"
+    posterior_steps: PositiveInt = 1500
+    posterior_batch: Size = 128
+    observed_weight: PositiveFloat = 3.0
+    joint: bool = False
+    pos: NonNegativeFloat = 0.1
+    contexts: NonNegativeInt = 0
+
+    def build(self, shapes: Shapes) -> JointModel:
+        require(("link",) if self.tr else (), shapes)
+        outcomes = max(shapes.source, shapes.target)
+        contexts = self.contexts or shapes.content or max(1, outcomes // 2)
+        noises = max(1, outcomes - contexts)
+        return (
+            JointModel(shapes, contexts, noises) if self.split else JointModel(shapes, contexts + noises, 0)
+        )
+
+    def objective(self, problem: Problem) -> Objective:
+        """Fit the scalers and the covariate-shift weights, and return the losses."""
+        tables = self.state.scalers.fit(problem)
+        features = {domain: tables[domain][0] for domain in DOMAINS}
+        link_scale = 1.0
+        if self.link is not None:
+            with torch.no_grad():
+                content = {
+                    domain: self.link.content(domain, problem.tensors(domain)[1]) for domain in DOMAINS
+                }
+            scaler = Scaler(self.shapes.content, self.shapes.causes)
+            scaler.fit(content["source"], features["source"])
+            link_scale = float(scaler.scale.square().mean().sqrt()) or 1.0
+            if self.shift == "content":
+                features = {d: torch.cat([x, scaler.encode(content[d], x)], 1) for d, x in features.items()}
+        shifted = list(tables["target"])
+        if self.cs and self.shift != "jdot":
+            mass = shift_weights(features["source"], features["target"], self.blur).double().cumsum(0)
+            rows = torch.searchsorted(mass, torch.rand(4 * len(mass), dtype=mass.dtype) * mass[-1])
+            shifted = [table[rows] for table in shifted]
+        return Objective(self, tables, shifted, link_scale)
+
+    def learn(self, problem: Problem) -> None:
+        model, losses = self.state, self.objective(problem)
+        abducts = self.posterior != "prior"
+        if self.joint and abducts:
+            train(
+                model.parameters(),
+                lambda: losses.stage_one() + self.pos * losses.stage_two(),
+                self.steps,
+                self.lr,
+                weight_decay=0.01,
+            )
+            return
+        mechanisms = [*model.source.parameters(), *model.target.parameters()]
+        train(mechanisms, losses.stage_one, self.steps, self.lr, weight_decay=0.01)
+        if abducts:
+            train(model.posterior.parameters(), losses.stage_two, self.posterior_steps, 2e-3)
+
+    def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
+        model, scalers = self.state, self.state.scalers
+        if self.posterior == "prior":
+            context = model.source.context(len(x), n)
+        else:
+            x = scalers.causes.encode(x)
+            context = model.abduct(x, scalers.encode("source", x, y), n)
+        return self._outcomes("target", x_new, context)
+
+    def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
+        return self._outcomes(domain, x, self.state.of(domain).context(len(x), n))
+
+    def _outcomes(self, domain: Domain, x: Tensor, context: Tensor) -> Tensor:
+        model, scalers = self.state.of(domain), self.state.scalers
+        x = scalers.causes.encode(x)[:, None]
+        return scalers.decode(domain, x, model.mechanism(x, context, model.noise(*context.shape[:2])))
+
+
+preset("ncm-no-split", "ncm", "One exogenous variable, all of it carried across.", split=False)
+preset("ncm-no-cs", "ncm", "Without the covariate-shift loss.", cs=0)
+preset("ncm-no-tr", "ncm", "Without the link cost.", tr=0)
+preset("ncm-no-abduction", "ncm", "Draws C from the source's prior.", posterior="prior")
+preset("ncm-joint", "ncm", "Trains the posterior together with the mechanisms.", joint=True)
+preset("ncm-jdot", "ncm", "Reads the covariate-shift loss as DeepJDOT's.", shift="jdot", cs=0.1)
+preset("ncm-sim-posterior", "ncm", "Trains the posterior on simulated units.", posterior="simulated")
+preset("ncm-long", "ncm", "The budget that reproduces the paper.", steps=24_000, posterior_steps=3000)

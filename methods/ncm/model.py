@@ -1,0 +1,60 @@
+"""The networks of the paper's joint neural causal model (its appendix A.1)."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from shiftcf.tracks.counterfactual.link import Domain
+from shiftcf.tracks.counterfactual.problem import Shapes
+
+from ..blocks.networks import MLP, PReLU
+from ..blocks.scaling import Scalers
+
+WIDTH = 128
+
+
+def _pushforward(inputs: int, outputs: int, depth: int) -> MLP:
+    return MLP(inputs, outputs, WIDTH, depth, partial(PReLU, init=0.01), skip=True, coarse=True)
+
+
+class DomainModel(nn.Module):
+    """One domain's mechanism, and the networks that turn standard normals into its `C` and `N`."""
+
+    def __init__(self, causes: int, outcomes: int, contexts: int, noises: int) -> None:
+        super().__init__()
+        self.contexts, self.noises = contexts, noises
+        inputs = causes + contexts + noises
+        self.mechanism = MLP(inputs, outcomes, WIDTH, 5, partial(PReLU, init=0.25), coarse=True)
+        self.context_net = _pushforward(contexts, contexts, 1)
+        self.noise_net = _pushforward(noises, noises, 3) if noises else nn.Identity()
+
+    def context(self, *size: int) -> Tensor:
+        """Draws of `C`."""
+        draws: Tensor = self.context_net(torch.randn(*size, self.contexts))
+        return draws
+
+    def noise(self, *size: int) -> Tensor:
+        """Draws of `N`."""
+        draws: Tensor = self.noise_net(torch.randn(*size, self.noises))
+        return draws
+
+
+class JointModel(nn.Module):
+    """Both domains, and the source's posterior generator `g(x, y, noise)`."""
+
+    def __init__(self, shapes: Shapes, contexts: int, noises: int) -> None:
+        super().__init__()
+        self.scalers = Scalers(shapes)
+        self.source = DomainModel(shapes.causes, shapes.source, contexts, noises)
+        self.target = DomainModel(shapes.causes, shapes.target, contexts, noises)
+        self.posterior = _pushforward(shapes.causes + shapes.source + contexts, contexts, 3)
+
+    def of(self, domain: Domain) -> DomainModel:
+        return self.source if domain == "source" else self.target
+
+    def abduct(self, x: Tensor, y: Tensor, n: int) -> Tensor:
+        """Draws `(rows, n, contexts)` of `C` given standardised source rows."""
+        noise = torch.randn(len(x), n, self.source.contexts)
+        draws: Tensor = self.posterior(x[:, None], y[:, None], noise)
+        return draws
