@@ -1,0 +1,1 @@
+"""Users' own tables: reading them, fitting and saving a model, predicting, and checks that need no truth."""
