@@ -9,12 +9,13 @@ from torch import Tensor
 
 from shiftcf.tracks.counterfactual.schema import Array
 
-_BEND, _HIDDEN = 2.5, 4
+# The bend is a hyperbola with slopes e^±0.6, so it leaves the weight of the tails alone.
+_BEND, _HIDDEN = 0.6, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """One side of the link: `y P`, or with a tangle `(W, V)`, `2.5 asinh(y P / 2.5) − tanh(y W) V`."""
+    """One side of the link: `y P`, or with a tangle `(W, V)`, `sinh(asinh(y P) − 0.6) − tanh(y W) V`."""
 
     projection: Array
     tangle: tuple[Array, Array] | None
@@ -24,7 +25,7 @@ class Reader:
         if self.tangle is None:
             return shown
         inner, outer = map(y.new_tensor, self.tangle)
-        return _BEND * torch.asinh(shown / _BEND) - torch.tanh(y @ inner) @ outer
+        return torch.sinh(torch.asinh(shown) - _BEND) - torch.tanh(y @ inner) @ outer
 
 
 class View:
@@ -47,7 +48,7 @@ class View:
         """The outcome that holds these parts."""
         if self.tangle is not None:
             inner, outer = self.tangle
-            content = _BEND * np.sinh((content + np.tanh(rest @ inner) @ outer) / _BEND)
+            content = np.sinh(np.arcsinh(content + np.tanh(rest @ inner) @ outer) + _BEND)
         return np.hstack([self.gain * content, rest]) @ self.rotation
 
     def read(self, y: Array) -> Array:
