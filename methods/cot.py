@@ -1,0 +1,93 @@
+"""Conditional optimal transport with implicit models (Manupriya et al., AISTATS 2024)."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from shiftcf import register
+from shiftcf.tracks.counterfactual.link import Domain
+
+from .blocks.losses import energy_loss, kernel_least_squares
+from .blocks.mechanism import Budget, Mechanism, SharedLatent, Tables, Transport
+from .blocks.networks import MLP
+from .blocks.rival import Rival, Size
+
+
+class Generator(Mechanism):
+    """An implicit model of one conditional law, trained by kernel least squares."""
+
+    def __init__(self, width: int, context: int, settings: "COT") -> None:
+        super().__init__(width)
+        self.draws, self.kernel = settings.draws, settings.kernel
+        self.network = MLP(width + context, width, settings.hidden, skip=True, zero=True)
+
+    def predict(self, latent: Tensor, context: Tensor) -> Tensor:
+        change: Tensor = self.network(latent, context)
+        return latent + change
+
+    def several(self, context: Tensor) -> Tensor:
+        """Draws `(rows, draws, width)`."""
+        return self.predict(torch.randn(len(context), self.draws, self.width), context[:, None])
+
+    def misfit(self, draws: Tensor, values: Tensor) -> Tensor:
+        if self.kernel == "imq":
+            return kernel_least_squares(draws, values).mean()
+        return energy_loss(draws, values, marginals=1.0).mean() / self.width
+
+    def loss(self, values: Tensor, context: Tensor) -> Tensor:
+        return self.misfit(self.several(context), values)
+
+
+class Plan(SharedLatent):
+    """The plan as the source's generator at `x`, followed by a map onto the law at `x_new`."""
+
+    source: Generator
+
+    def __init__(self, width: int, causes: int, onto: Domain, settings: "COT") -> None:
+        super().__init__(Generator(width, causes, settings), Generator(width, causes, settings), onto)
+        self.cost = settings.cost
+        self.displacement = MLP(width + 2 * causes, width, settings.hidden, skip=True, zero=True)
+
+    def move(self, content: Tensor, x: Tensor, x_new: Tensor) -> Tensor:
+        displacement: Tensor = self.displacement(content, x, x_new)
+        return content + displacement
+
+    def fit(self, tables: Tables, budget: Budget) -> None:
+        self.source.fit(*tables["source"], budget)
+        self.target.fit(*tables["target"], budget.halved())
+        causes = tables["source"][1]
+
+        def loss(content: Tensor, x_new: Tensor) -> Tensor:
+            x = causes[torch.randint(len(causes), (len(x_new),))]
+            with torch.no_grad():
+                start = self.source.several(x)
+            end = self.move(start, x[:, None], x_new[:, None])
+            return self.source.misfit(end, content) + self.cost * (end - start).square().mean()
+
+        budget.spend(self.displacement, loss, *tables[self.onto])
+
+
+@register("cot")
+@dataclass
+class COT(Rival):
+    """A transport plan conditioned on x, whose marginals are fitted by kernel least squares.
+
+    Attributes:
+        cost: The weight of the squared transport cost against the fit of the marginals: the paper's 1/λ.
+        draws: Draws per row in that fit.
+        kernel: Its kernel. `energy` is the negative distance, jointly and in each column.
+    """
+
+    batch: Size = 128
+    cost: Annotated[float, Field(ge=0)] = 0.003
+    draws: Annotated[int, Field(ge=2, le=64)] = 8
+    kernel: Literal["energy", "imq"] = "energy"
+
+    def mechanism(self, width: int, context: int) -> Mechanism:
+        return Generator(width, context, self)
+
+    def transport(self, width: int, causes: int, onto: Domain) -> Transport:
+        return Plan(width, causes, onto, self)
