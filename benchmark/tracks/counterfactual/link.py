@@ -19,6 +19,10 @@ class Pick:
     columns: tuple[int, ...]
     scales: tuple[float, ...] | float = 1.0
 
+    def __post_init__(self) -> None:
+        if isinstance(self.scales, tuple | list) and len(self.scales) != len(self.columns):
+            raise ValueError(f"scales has {len(self.scales)} entries, but columns has {len(self.columns)}")
+
     def __call__(self, y: Tensor) -> Tensor:
         return y[:, list(self.columns)] * y.new_tensor(self.scales)
 

@@ -28,6 +28,15 @@ def require(needs: tuple[Need, ...], shapes: Shapes) -> None:
         raise NotApplicable(f"it needs equal outcome sizes, not {shapes.source} and {shapes.target}")
 
 
+def _require_one_order(schema: Schema) -> None:
+    source, target = schema.source.names or (), schema.target.names or ()
+    for name, other in zip(source, target, strict=False):
+        if name != other and name in target:
+            raise NotApplicable(
+                f"it pairs outcomes by position, and {name!r} has another position in the target"
+            )
+
+
 class Method(Generic[State]):
     """A dataclass whose fields are its hyperparameters.
 
@@ -65,6 +74,8 @@ class Method(Generic[State]):
     def prepare(self, shapes: Shapes, schema: Schema, link: Link | None) -> None:
         """Make the untrained state, for training or for loading saved weights into."""
         require(self.needs, shapes)
+        if "equal outcome sizes" in self.needs:
+            _require_one_order(schema)
         self.shapes, self.schema, self.link = shapes, schema, link
         self.state = self.build(shapes)
 
@@ -79,7 +90,10 @@ class Method(Generic[State]):
         return self
 
     def sample(self, x: Any, y: Any, x_new: Any, n: int = 100, seed: int = 0) -> Array:
-        """Target outcomes of the source units `(x, y)` at `x_new`, as `(units, n, target width)`."""
+        """Target outcomes of the source units `(x, y)` at `x_new`, as `(units, n, target width)`.
+
+        A binary outcome is always 0 or 1, and a categorical one is one-hot: `schema.target.frame` names it.
+        """
         schema = self._fitted_schema()
         queries = {
             "x": schema.causes.encode("x", x),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import pandas as pd
 import torch
 
 from .link import DOMAINS, Domain, Link
@@ -30,12 +31,17 @@ class Shapes:
         return self.source if domain == "source" else self.target
 
 
+def _shuffled(first: pd.Index, second: pd.Index) -> bool:
+    return not first.equals(second) and set(first) == set(second)
+
+
 class Problem:
     """Unpaired tables from two domains, and perhaps a link between them.
 
     Args:
         source: The pair `(x, y)`, as arrays, tensors or DataFrames with a row per unit.
         target: The same for the target. Its causes are the source's; its outcomes may differ.
+            In a DataFrame, text columns are categories, and an outcome of 0s and 1s is binary.
         link: Says when two outcomes belong to one unit.
         schema: What the columns are. By default it is read from the data.
     """
@@ -52,11 +58,7 @@ class Problem:
                 raise ValueError(f"{domain} must be a pair (x, y)")
         if link is not None and not isinstance(link, Link):
             raise ValueError(f"link must be a shiftcf.Link or None, not {type(link).__name__}")
-        self.schema = schema or Schema(
-            Columns.of("source x", source[0]),
-            Columns.of("source y", source[1]),
-            Columns.of("target y", target[1]),
-        )
+        self.schema = schema or Schema.of(source, target)
         self.source = self._encode("source", *source)
         self.target = self._encode("target", *target)
         self.link = link
@@ -80,6 +82,8 @@ class Problem:
             raise ValueError(f"{domain} x has {len(table.x)} rows, but {domain} y has {len(table.y)}")
         if len(table.x) < 2:
             raise ValueError(f"{domain} has a single row, and at least 2 are needed")
+        if all(isinstance(part, pd.DataFrame | pd.Series) for part in (x, y)) and _shuffled(x.index, y.index):
+            raise ValueError(f"{domain} x and {domain} y have the same row labels in different orders")
         for array in table:
             array.flags.writeable = False
         return table

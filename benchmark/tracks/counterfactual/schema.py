@@ -1,6 +1,8 @@
 """What the columns of a problem are, and how users' arrays become checked matrices."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,8 @@ import torch
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+
+MAX_LEVELS = 200
 
 
 def as_numbers(argument: str, values: Any) -> Array:
@@ -19,6 +23,8 @@ def as_numbers(argument: str, values: Any) -> Array:
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
+        if getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M"):
+            raise TypeError("they are dates or durations")
         array: Array = np.ma.filled(np.ma.array(values, dtype=np.float64, copy=True, order="C"), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{argument} must hold real numbers: {error}") from None
@@ -31,43 +37,165 @@ def as_numbers(argument: str, values: Any) -> Array:
 
 
 @dataclass(frozen=True)
+class Variable:
+    """One of the user's columns.
+
+    Attributes:
+        levels: The categories of a categorical column. A method sees a 0/1 column for each.
+        binary: Whether it is a numeric outcome that is always 0 or 1.
+    """
+
+    name: str
+    levels: tuple[str, ...] = ()
+    binary: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of the columns that a method sees."""
+        return tuple(f"{self.name}={level}" for level in self.levels) or (self.name,)
+
+    @classmethod
+    def of(cls, name: str, columns: Mapping[str, pd.Series], outcome: bool) -> Self:
+        """Describe a column from its training values, given by argument name."""
+        if not all(map(_is_categorical, columns.values())):
+            values = np.concatenate([cls(name).encode(*given) for given in columns.items()])
+            binary = outcome and bool(((values == 0) | (values == 1)).all() and np.ptp(values))
+            return cls(name, binary=binary)
+        levels = sorted({str(value) for part in columns.values() for value in part.dropna().unique()})
+        if not 0 < len(levels) <= MAX_LEVELS:
+            raise ValueError(
+                f"{' with '.join(columns)}, column {name!r}, has {len(levels)} categories, not 1 to {MAX_LEVELS}"
+            )
+        return cls(name, tuple(levels))
+
+    def encode(self, argument: str, column: pd.Series) -> Array:
+        """A column of values as `(rows, len(names))`."""
+        argument = f"{argument}, column {self.name!r},"
+        if not self.levels:
+            return as_numbers(argument, column)[:, None]
+        codes, distinct = pd.factorize(column)
+        # A blank has the code -1, and so takes the last entry.
+        codes = np.append(pd.Index(self.levels).get_indexer([str(value) for value in distinct]), -1)[codes]
+        if (codes < 0).any():
+            row = int(codes.argmin())
+            raise ValueError(
+                f"{argument} has {column.iloc[row]!r} in row {row}, "
+                f"but training saw only {', '.join(self.levels)}"
+            )
+        return np.eye(len(self.levels))[codes]
+
+
+def _is_categorical(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    # One stray word must not turn a column of numbers into categories.
+    return column.dtype.kind in "OU" and bool(pd.to_numeric(column, errors="coerce").isna().all())
+
+
+def _frame(argument: str, values: Any, names: Sequence[str]) -> pd.DataFrame:
+    frame: pd.DataFrame = values.to_frame(names[0]) if isinstance(values, pd.Series) else values
+    frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
+    if frame.empty:
+        raise ValueError(f"{argument} is empty")
+    if twice := [name for name in frame.columns[frame.columns.duplicated()] if name in names]:
+        raise ValueError(f"{argument} has two columns named {twice[0]!r}")
+    if missing := [name for name in names if name not in frame.columns]:
+        raise ValueError(f"{argument} has no column {missing[0]!r}")
+    return frame
+
+
+@dataclass(frozen=True)
 class Columns:
     """The columns of one table.
 
     Attributes:
         width: How many columns a method sees.
-        names: Their names, where the data came with any.
+        variables: The user's columns, where the data came with names. Bare arrays are continuous.
     """
 
     width: int
-    names: tuple[str, ...] | None = None
+    variables: tuple[Variable, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.names is not None and not len(self.names) == len(set(self.names)) == self.width:
+            raise ValueError(f"{self.width} columns need as many distinct names, not {', '.join(self.names)}")
+
+    @cached_property
+    def names(self) -> tuple[str, ...] | None:
+        """A name for each column that a method sees, `colour=red` for a category, or None."""
+        return tuple(name for variable in self.variables for name in variable.names) or None
 
     @classmethod
-    def of(cls, argument: str, values: Any) -> Self:
-        """Describe training data. A 1-D array is one column."""
-        array = as_numbers(argument, values)
-        names = tuple(map(str, values.columns)) if isinstance(values, pd.DataFrame) else None
-        if names is not None and len(set(names)) < len(names):
-            raise ValueError(f"{argument} has two columns with one name: {', '.join(names)}")
-        return cls(array.shape[1] if array.ndim > 1 else 1, names)
+    def of(cls, tables: Mapping[str, Any], outcome: bool = False) -> Self:
+        """Describe training data, given by argument name. A 1-D array is one column."""
+        argument, first = next(iter(tables.items()))
+        if not isinstance(first, pd.DataFrame | pd.Series):
+            array = as_numbers(argument, first)
+            return cls(array.shape[1] if array.ndim > 1 else 1)
+        names = [str(name) for name in pd.DataFrame(first).columns]
+        frames = {
+            argument: _frame(argument, values, names)
+            for argument, values in tables.items()
+            if isinstance(values, pd.DataFrame) or (isinstance(values, pd.Series) and len(names) == 1)
+        }
+        variables = tuple(
+            Variable.of(name, {argument: frame[name] for argument, frame in frames.items()}, outcome)
+            for name in names
+        )
+        return cls(sum(len(variable.names) for variable in variables), variables)
+
+    def spans(self) -> Iterator[tuple[Variable, slice]]:
+        """Each variable, and its place among the columns that a method sees."""
+        start = 0
+        for variable in self.variables:
+            yield variable, slice(start, start := start + len(variable.names))
 
     def encode(self, argument: str, values: Any) -> Array:
-        """The matrix that a method sees. Named columns are matched by name."""
-        if self.names is not None and isinstance(values, pd.DataFrame):
-            values = values.rename(columns=str)
-            if missing := [name for name in self.names if name not in values.columns]:
-                raise ValueError(f"{argument} has no column {missing[0]!r}")
-            values = values[list(self.names)]
-        array = as_numbers(argument, values)
+        """The matrix that a method sees. Named columns are matched by name; arrays are already encoded."""
+        named = isinstance(values, pd.DataFrame) or (
+            isinstance(values, pd.Series) and len(self.variables) == 1
+        )
+        if self.variables and named:
+            frame = _frame(argument, values, [variable.name for variable in self.variables])
+            array = np.hstack(
+                [variable.encode(argument, frame[variable.name]) for variable in self.variables]
+            )
+        else:
+            array = as_numbers(argument, values)
         if array.ndim < 2 and self.width == 1:
             array = array.reshape(-1, 1)
         if array.ndim != 2 or array.shape[1] != self.width:
             raise ValueError(f"{argument} must have shape (rows, {self.width}), not {array.shape}")
+        if (impossible := self.decode(array) != array).any():
+            row, column = np.argwhere(impossible)[0]
+            raise ValueError(
+                f"{argument}, column {(self.names or ())[column]!r}, has the impossible value "
+                f"{array[row, column]:g} in row {row}"
+            )
         return array
 
     def decode(self, draws: Array) -> Array:
-        """A method's draws as the user's values."""
+        """The nearest possible values to draws `(..., width)`: 0 or 1, and one category of each set."""
+        discrete = [(variable, span) for variable, span in self.spans() if variable.binary or variable.levels]
+        draws = draws.copy() if discrete else draws
+        for variable, span in discrete:
+            part = draws[..., span]
+            part[:] = part > 0.5 if variable.binary else np.eye(len(variable.levels))[part.argmax(-1)]
         return draws
+
+    def frame(self, rows: Array) -> pd.DataFrame:
+        """Decoded rows `(rows, width)` as the user's columns, with categories as text."""
+        if not self.variables:
+            return pd.DataFrame(rows)
+        columns = {}
+        for variable, span in self.spans():
+            if variable.levels:
+                columns[variable.name] = np.array(variable.levels, object)[rows[:, span].argmax(1)]
+            else:
+                columns[variable.name] = rows[:, span.start].astype(
+                    np.int64 if variable.binary else np.float64
+                )
+        return pd.DataFrame(columns)
 
 
 @dataclass(frozen=True)
@@ -77,3 +205,12 @@ class Schema:
     causes: Columns
     source: Columns
     target: Columns
+
+    @classmethod
+    def of(cls, source: tuple[Any, Any], target: tuple[Any, Any]) -> Self:
+        """Describe two pairs `(x, y)`. A cause has the categories of both domains."""
+        return cls(
+            Columns.of({"source x": source[0], "target x": target[0]}),
+            Columns.of({"source y": source[1]}, outcome=True),
+            Columns.of({"target y": target[1]}, outcome=True),
+        )
