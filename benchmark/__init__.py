@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .harness.runner import run as run
+    from .harness.table import load as load
     from .registry import dataset as dataset
     from .registry import method as method
     from .registry import preset as preset
@@ -25,10 +27,12 @@ _HOMES = {
     "SCM": "tracks.counterfactual.dataset",
     "Simulated": "tracks.counterfactual.dataset",
     "dataset": "registry",
+    "load": "harness.table",
     "method": "registry",
     "mmdagg": "stats.mmdagg",
     "preset": "registry",
     "register": "registry",
+    "run": "harness.runner",
 }
 
 if not TYPE_CHECKING:

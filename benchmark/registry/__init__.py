@@ -1,7 +1,21 @@
 """Spec strings to configured datasets and methods."""
 
-from .entries import Entry, Kind, configure, dataset, entries, lookup, method, preset, register
-from .specs import Spec, suggest
+from .entries import (
+    Entry,
+    Kind,
+    configure,
+    dataset,
+    defaults,
+    entries,
+    lookup,
+    method,
+    parameter_names,
+    parameters,
+    preset,
+    register,
+)
+from .plugins import load_plugin
+from .specs import Spec, expand, suggest
 
 __all__ = [
     "Entry",
@@ -9,9 +23,14 @@ __all__ = [
     "Spec",
     "configure",
     "dataset",
+    "defaults",
     "entries",
+    "expand",
+    "load_plugin",
     "lookup",
     "method",
+    "parameter_names",
+    "parameters",
     "preset",
     "register",
     "suggest",

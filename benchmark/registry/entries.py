@@ -3,14 +3,18 @@
 import dataclasses
 import functools
 import importlib
+import importlib.metadata
 import inspect
 import pkgutil
 import typing
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar
 
 import pydantic
+import pydantic_core
 
+from . import sources
 from .specs import Spec, suggest
 
 Kind = Literal["dataset", "method"]
@@ -60,6 +64,7 @@ def _add(kind: Kind, entry: Entry) -> None:
         raise ValueError(f"{entry.name!r} cannot be a name: it is reserved or holds brackets")
     if not entry.cls.__module__.startswith(_BUILT_IN):
         _discover()
+        sources.remember()
     # A notebook cell that runs again may replace its own class, but never another's.
     old = _ENTRIES[kind].get(entry.name)
     if old is not None and (old.cls.__module__, old.parent) != (entry.cls.__module__, entry.parent):
@@ -72,11 +77,23 @@ def _discover() -> None:
     for package in _BUILT_IN:
         for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
             importlib.import_module(f"{package}.{module.name}")
+    sources.remember()
+
+
+@functools.cache
+def _load_entry_points() -> None:
+    for point in importlib.metadata.entry_points(group="shiftcf"):
+        try:
+            # Not `point.load()`: the module may be the one that is being imported just now.
+            importlib.import_module(point.module)
+        except Exception as error:
+            warnings.warn(f"the installed plug-in {point.name!r} failed to load: {error!r}", stacklevel=1)
 
 
 def entries(kind: Kind) -> dict[str, Entry]:
     """Every registered dataset or method, by name."""
     _discover()
+    _load_entry_points()
     return dict(sorted(_ENTRIES[kind].items()))
 
 
@@ -116,6 +133,35 @@ def configure(name: str, cls: type[T], settings: Mapping[str, Any]) -> T:
     except TypeError as error:
         raise ValueError(f"{name}: {error}") from None
     return cls(**values)
+
+
+def parameter_names(cls: Any) -> list[str]:
+    """The fields of a dataclass that a spec can set."""
+    return [field.name for field in dataclasses.fields(cls) if field.init]
+
+
+def parameters(configured: Any) -> dict[str, Any]:
+    """The fields of a configured dataclass, as JSON values that `configure` reads back."""
+    return {name: plain(getattr(configured, name)) for name in parameter_names(configured)}
+
+
+def plain(value: Any) -> Any:
+    """A parameter as a JSON value. A function or class goes by its name."""
+    return pydantic_core.to_jsonable_python(
+        value, inf_nan_mode="strings", fallback=lambda odd: getattr(odd, "__qualname__", None) or repr(odd)
+    )
+
+
+def defaults(entry: Entry) -> dict[str, Any]:
+    """The parameters that a name has when its spec sets none. Required ones are left out."""
+    values = {}
+    for field in dataclasses.fields(entry.cls):
+        if field.default_factory is not dataclasses.MISSING:
+            values[field.name] = field.default_factory()
+        elif field.default is not dataclasses.MISSING:
+            values[field.name] = field.default
+    values |= entry.settings
+    return {name: plain(values[name]) for name in parameter_names(entry.cls) if name in values}
 
 
 def _build(kind: Kind, text: str, settings: Mapping[str, Any]) -> Any:

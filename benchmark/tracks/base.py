@@ -1,7 +1,9 @@
 """All that the harness knows about a kind of question."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 
@@ -25,7 +27,10 @@ class Grades:
 
 
 class Dataset(Protocol):
-    """A dataclass whose fields are its parameters."""
+    """A dataclass whose fields are its parameters.
+
+    One that reads files also has `fingerprint()`, a string that changes with their content.
+    """
 
     @property
     def track(self) -> "Track": ...
@@ -73,6 +78,21 @@ class Track(ABC):
     @abstractmethod
     def grade(self, dataset: Any, model: Any, seed: int, settings: Any) -> Grades:
         """Score a fitted model. Every model meets the same queries, and a malformed answer raises."""
+
+    def held_out(self, problem: Any, fit: Callable[[Any], Any], seed: int, folds: int) -> Grades:
+        """Optional: cross-validate without truth, as the score `held_out` (lower is better) and its parts.
+
+        `fit` trains a fresh copy of the method on a problem, and returns the model.
+        """
+        raise NotApplicable(f"the {self.name} track has no held-out score")
+
+    def export(self, dataset: Any, seed: int, settings: Any) -> dict[str, str]:
+        """Optional: the text of each file that a method in another language needs. None holds any truth."""
+        raise NotApplicable(f"the {self.name} track cannot be exported")
+
+    def grade_file(self, dataset: Any, predictions: Path, seed: int, settings: Any) -> Grades:
+        """Optional: score a file of answers to the exported queries."""
+        raise NotApplicable(f"the {self.name} track cannot score a file")
 
     @abstractmethod
     def check_dataset(self, dataset: Any) -> None:

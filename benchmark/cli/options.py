@@ -1,0 +1,37 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Sources = Annotated[list[str], Argument(metavar="DIR_OR_SUITE...", help="Run folders or published suites.")]
+Plugins = Annotated[
+    list[Path] | None,
+    Option("--plugin", metavar="FILE", help="A Python file that registers methods or datasets."),
+]
+Scoring = Annotated[
+    list[str] | None, Option("--scoring", metavar="KEY=VALUE", help="A scoring setting, such as pairs=100.")
+]
+Workers = Annotated[
+    int, Option("--jobs", "-j", min=0, help="Worker processes. 0 runs cells in this process.")
+]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="A time limit for each cell.")]
+Device = Annotated[str, Option(help="cpu, cuda or cuda:N, for training and scoring.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the workers of a Dask scheduler.")]
+
+
+def load_plugins(files: Iterable[Path] | None) -> None:
+    """Import the user's files."""
+    from ..registry import load_plugin
+
+    for file in files or ():
+        load_plugin(file)
+
+
+def scoring_values(settings: list[str] | None) -> dict[str, Any]:
+    """The values of `--scoring`."""
+    from ..registry import Spec
+
+    return Spec.parse(f"scoring[{','.join(settings or ())}]").settings

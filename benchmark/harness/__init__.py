@@ -1,0 +1,1 @@
+"""Plans, runs and stores cells (dataset × method × seed), for any track."""

@@ -1,0 +1,133 @@
+"""From specs to cells, with every mistake found before any work starts."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .. import registry
+from ..registry import Kind, Spec
+from ..tracks.base import Track
+from .dependencies import Dependencies, dependencies
+from .records import Record, Subject
+from .suites import MOST_CELLS, Block
+
+ORACLE = "oracle"
+
+
+@dataclass(frozen=True)
+class Configured:
+    """A dataset or method with its description. The oracle has no object, since the track supplies it."""
+
+    object: Any
+    subject: Subject
+    needs: Dependencies
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The work of one record.
+
+    Attributes:
+        blank: The record, still without its outcome.
+        folds: If not 0, the method is scored by cross-validation rather than against the truth.
+    """
+
+    dataset: Configured
+    method: Configured
+    settings: Any
+    blank: Record
+    folds: int = 0
+
+    def but(self, **fields: Any) -> "Cell":
+        """This cell with some fields of its record changed."""
+        return dataclasses.replace(self, blank=self.blank.model_copy(update=fields))
+
+
+def as_text(value: Any) -> str:
+    """A parameter's value as a spec writes it."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def resolve(kind: Kind, spec: str, recorded: Mapping[str, Any] | None = None) -> Configured:
+    """Build what a spec names. Recorded parameters take the place of today's defaults."""
+    parsed = Spec.parse(spec)
+    if kind == "method" and parsed.name == ORACLE:
+        if parsed.settings:
+            raise ValueError("oracle has no parameters")
+        return Configured(None, Subject(spec=spec, canonical=ORACLE), Dependencies())
+    entry = registry.lookup(kind, parsed.name)
+    usual = registry.defaults(entry)
+    changed = {key: value for key, value in (recorded or {}).items() if (key, value) not in usual.items()}
+    built = getattr(registry, kind)(spec, **changed)
+    parameters = registry.parameters(built)
+    own = {
+        key: as_text(value) for key, value in sorted(parameters.items()) if (key, value) not in usual.items()
+    }
+    classes = [type(built), type(built.track)] if kind == "dataset" else [type(built)]
+    values = [getattr(built, key) for key in parameters]
+    needs = dependencies(classes, [value for value in values if isinstance(value, str) or callable(value)])
+    subject = Subject(
+        spec=spec,
+        canonical=str(Spec(entry.name, own)),
+        parameters=parameters,
+        parent=entry.name if own else entry.parent,
+        code=needs.code,
+        fingerprint=built.fingerprint() if hasattr(built, "fingerprint") else "",
+    )
+    return Configured(built, subject, needs)
+
+
+def scoring_settings(tracks: Iterable[Track], scoring: Mapping[str, Any]) -> dict[str, Any]:
+    """Each track's settings by its name. A key goes to the tracks that have it, and at least one must."""
+    classes = {track.name: track.settings for track in tracks}
+    keys = {name: set(registry.parameter_names(cls)) for name, cls in classes.items()}
+    known = set[str]().union(*keys.values())
+    for key in scoring.keys() - known:
+        raise ValueError(f"unknown scoring setting {key!r}: {registry.suggest(key, known)}")
+    return {
+        name: registry.configure("scoring", cls, {key: scoring[key] for key in scoring.keys() & keys[name]})
+        for name, cls in classes.items()
+    }
+
+
+def make_cells(dataset: Configured, method: Configured, seeds: Iterable[int], settings: Any) -> list[Cell]:
+    """The cells of one method on one dataset."""
+    track = dataset.object.track
+    blank = Record(
+        track=track.name,
+        dataset=dataset.subject,
+        method=method.subject,
+        seed=0,
+        scoring=registry.parameters(settings),
+        competitor=method.subject.canonical != ORACLE,
+        identified=dataset.object.identified,
+        assumption=dataset.object.assumption,
+        ranking=track.ranking(dataset.object),
+        versions=dict(sorted((dataset.needs.libraries | method.needs.libraries).items())),
+    )
+    return [Cell(dataset, method, settings, blank).but(seed=seed) for seed in seeds]
+
+
+def plan(blocks: Iterable[Block]) -> list[Cell]:
+    """The cells of some blocks, in the order given. A cell that is asked for twice stands once."""
+    cells: dict[tuple[str, ...], Cell] = {}
+    for block in blocks:
+        dataset_specs, method_specs = (
+            [spec for grid in grids for spec in registry.expand(grid)]
+            for grids in (block.datasets, block.methods)
+        )
+        if not dataset_specs or not method_specs:
+            raise ValueError("a run needs at least one dataset and one method")
+        count = len(cells) + len(dataset_specs) * len(method_specs) * len(block.seeds)
+        if count > MOST_CELLS:
+            raise ValueError(f"the run has {count:,} cells, and the limit is {MOST_CELLS:,}")
+        datasets = [resolve("dataset", spec) for spec in dataset_specs]
+        methods = [resolve("method", spec) for spec in method_specs]
+        settings = scoring_settings((dataset.object.track for dataset in datasets), block.scoring)
+        for dataset in datasets:
+            for method in methods:
+                for cell in make_cells(dataset, method, block.seeds, settings[dataset.object.track.name]):
+                    cells[cell.blank.slot, dataset.subject.spec, method.subject.spec] = cell
+    return list(cells.values())

@@ -1,0 +1,132 @@
+"""The stored result of one cell. It holds all that reports need, and imports nothing heavy."""
+
+import hashlib
+import json
+from typing import Any, Literal
+
+import pydantic
+
+FORMAT = 1
+Status = Literal["ok", "skipped", "failed", "timeout"]
+Selection = Literal["held-out", "oracle"]
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of JSON data."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class _Stored(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
+class Subject(_Stored):
+    """A configured dataset or method.
+
+    Attributes:
+        spec: As the user wrote it.
+        canonical: The name with only the parameters that differ from its defaults.
+        parameters: Every parameter, resolved.
+        parent: The method that this one varies: a preset's parent, or the name without its settings.
+        code: A hash of the source and the library versions that it depends on.
+        fingerprint: What a `fingerprint()` method said of the files that it reads.
+    """
+
+    spec: str
+    canonical: str
+    parameters: dict[str, Any] = {}
+    parent: str | None = None
+    code: str = ""
+    fingerprint: str = ""
+
+
+class Record(_Stored):
+    """One dataset, one method and one seed. docs/records.md describes each field."""
+
+    format: int = FORMAT
+    track: str
+    dataset: Subject
+    method: Subject
+    seed: int
+    scoring: dict[str, Any]
+    selection: Selection | None = None
+    competitor: bool = True
+    identified: bool
+    assumption: str
+    ranking: str
+    status: Status = "failed"
+    reason: str = ""
+    scores: dict[str, pydantic.FiniteFloat] = {}
+    ideals: dict[str, float] = {}
+    intervals: dict[str, tuple[float, float]] = {}
+    fit_seconds: float | None = None
+    fit_cpu_seconds: float | None = None
+    score_seconds: float | None = None
+    finished: float = 0.0
+    device: str = "cpu"
+    hardware: str = ""
+    versions: dict[str, str] = {}
+    commit: str | None = None
+    examples: dict[str, Any] = {}
+
+    @pydantic.model_validator(mode="after")
+    def _scores_are_whole(self) -> "Record":
+        if self.status == "ok" and not self.ranking in self.scores.keys() <= self.ideals.keys():
+            raise ValueError(f"an ok record needs the score {self.ranking!r} and an ideal for each score")
+        return self
+
+    @property
+    def done(self) -> bool:
+        """Whether running the cell again would tell nothing new."""
+        return self.status in ("ok", "skipped")
+
+    @property
+    def label(self) -> str:
+        """The method as tables show it."""
+        return self.method.spec + (f" ({self.selection} tuning)" if self.selection else "")
+
+    @property
+    def slot(self) -> str:
+        """Names the cell. A folder keeps one result for each slot."""
+        return digest(self.dataset.canonical, self.method.canonical, self.selection, self.scoring, self.seed)
+
+    @property
+    def version(self) -> tuple[Any, ...]:
+        """All else that the scores depend on. Seeds are comparable only where this is equal."""
+        sides = self.dataset, self.method
+        return self.device, *((side.parameters, side.code, side.fingerprint) for side in sides)
+
+
+def parse(data: bytes, name: str) -> Record:
+    """Read the stored form of a record. Errors call it `name`."""
+    try:
+        record = Record.model_validate_json(data)
+        stored = record.format
+    except pydantic.ValidationError as error:
+        stored = _format_of(data)
+        if stored <= FORMAT:
+            fault = error.errors()[0]
+            detail = " ".join([*map(str, fault["loc"]), fault["msg"]])
+            raise Damaged(
+                f"{name} is not a valid record ({detail}): delete it, or run its cell again"
+            ) from None
+    if stored > FORMAT:
+        raise ValueError(
+            f"{name} has format {stored}, and this version reads up to {FORMAT}: upgrade shiftcf"
+        )
+    return record
+
+
+class Damaged(ValueError):
+    """A file that is no record of any format."""
+
+
+class _Header(pydantic.BaseModel):
+    format: int
+
+
+def _format_of(data: bytes) -> int:
+    try:
+        return _Header.model_validate_json(data).format
+    except pydantic.ValidationError:
+        return FORMAT

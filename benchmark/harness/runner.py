@@ -1,0 +1,177 @@
+"""Runs the cells that a folder lacks, and stores each as it finishes."""
+
+import importlib.metadata
+import math
+import sys
+import tempfile
+import time
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from . import provenance, store, suites
+from .execute import check_device, execute
+from .plan import Cell, plan
+from .records import Record
+from .table import frame
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Where cells run. Only the device can change a score.
+
+    Attributes:
+        workers: Local processes. With 0, cells run in this process unless there is a time limit.
+        timeout: Seconds allowed for each cell.
+        device: `cpu`, `cuda` or `cuda:N`.
+        scheduler: The address of a Dask scheduler, whose workers then take the cells.
+        fresh: This process has trained nothing, so workers may be forks of it, which start at once.
+    """
+
+    workers: int = 0
+    timeout: float | None = None
+    device: str = "cpu"
+    scheduler: str | None = None
+    fresh: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.workers, int) or self.workers < 0:
+            raise ValueError(f"workers must be a whole number from 0 up, not {self.workers!r}")
+        if self.timeout is not None and not 0 < self.timeout < math.inf:
+            raise ValueError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
+        if self.scheduler is None:
+            check_device(self.device)
+
+    def placed(self, cells: Iterable[Cell]) -> list[Cell]:
+        """The cells, set to run on this device."""
+        return [cell.but(device=self.device.partition(":")[0]) for cell in cells]
+
+    def carry_out(self, cells: Sequence[Cell]) -> Generator[Record | None]:
+        """Records as they finish, with a None whenever it is time to show signs of life."""
+        from .workers import exam_of, in_workers
+
+        cells = sorted((cell.but(device=self.device) for cell in cells), key=exam_of)
+        if self.scheduler is not None:
+            from .cluster import on_cluster
+
+            yield from on_cluster(cells, self.scheduler, self.timeout)
+        elif self.workers or self.timeout:
+            fork = self.fresh and self.device == "cpu" and sys.platform == "linux"
+            yield from in_workers(cells, self.workers or 1, self.timeout, fork)
+        else:
+            yield from map(execute, cells)
+
+
+def stamped(record: Record) -> Record:
+    """A new record with the time, and the version and commit of this package."""
+    versions = record.versions | {"shiftcf": importlib.metadata.version("shiftcf")}
+    stamp = {"finished": time.time(), "commit": provenance.commit(), "versions": versions}
+    return record.model_copy(update=stamp | {"device": record.device.partition(":")[0]})
+
+
+def _prepare(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(f"cannot keep records in {folder}: {error.strerror}") from error
+
+
+def complete(cells: Sequence[Cell], folder: Path | None, resources: Resources) -> list[Record]:
+    """A record for each cell, in order: from the folder where it is still valid, and else by running."""
+    cells = resources.placed(cells)
+    slots = [cell.blank.slot for cell in cells]
+    records: dict[str, Record] = {}
+    pending = []
+    for slot, cell in dict(zip(slots, cells, strict=True)).items():
+        if folder and (stored := store.reusable(folder, cell.blank)):
+            records[slot] = stored
+            store.forget_failure(folder, stored)
+        else:
+            pending.append(cell)
+    if pending:
+        if folder:
+            _prepare(folder)
+        for record in _with_progress(resources.carry_out(pending), len(records), len(pending)):
+            records[record.slot] = record = stamped(record)
+            if folder:
+                store.save(folder, record)
+    return [
+        records[slot].model_copy(update={"dataset": cell.blank.dataset, "method": cell.blank.method})
+        for slot, cell in zip(slots, cells, strict=True)
+    ]
+
+
+def preview(cells: Sequence[Cell], folder: Path, resources: Resources) -> str:
+    """A line for each cell that says whether the folder holds it already."""
+    blanks = {cell.blank.slot: cell.blank for cell in resources.placed(cells)}.values()
+    done = [store.reusable(folder, blank) is not None for blank in blanks]
+    lines = [
+        f"{'done' if found else 'to run':<6}  {blank.dataset.spec}  {blank.label}  seed {blank.seed}"
+        for blank, found in zip(blanks, done, strict=True)
+    ]
+    return "\n".join(
+        [*lines, f"{len(done)} cells: {sum(done)} done, {done.count(False)} to run, in {folder}"]
+    )
+
+
+def _with_progress(outcomes: Generator[Record | None], reused: int, pending: int) -> Generator[Record]:
+    console = Console(stderr=True)
+    shown = console.is_terminal or console.is_jupyter
+    columns = "cells", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    # No refreshing thread and no redirection, since workers may be forked meanwhile.
+    plain: dict[str, Any] = {"auto_refresh": False, "redirect_stdout": False, "redirect_stderr": False}
+    with closing(outcomes), Progress(*columns, console=console, disable=not shown, **plain) as progress:
+        bar = progress.add_task("", total=reused + pending, completed=reused)
+        for record in outcomes:
+            if record is not None:
+                yield record
+            progress.update(bar, advance=record is not None, refresh=True)
+
+
+def run(
+    datasets: str | Iterable[str],
+    methods: str | Iterable[str],
+    seeds: str | int | Iterable[int] = (0,),
+    out: str | Path | None = None,
+    *,
+    scoring: Mapping[str, Any] | None = None,
+    workers: int = 0,
+    timeout: float | None = None,
+    device: str = "cpu",
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Run every method on every dataset with every seed, and return a row for each cell.
+
+    Args:
+        datasets: Specs or grids, such as `paper[d=1|2]`.
+        methods: The same. `oracle` answers from the dataset's truth.
+        seeds: Whole numbers, or text such as `0-4`.
+        out: A folder for the records. Cells that it already holds are not run again.
+        scoring: Scoring settings that differ from the published protocol.
+        workers: Local processes. With 0, cells run in this process unless there is a time limit.
+        timeout: Seconds allowed for each cell.
+        device: `cpu`, `cuda` or `cuda:N`.
+        scheduler: The address of a Dask scheduler.
+    """
+    block = suites.Block(
+        datasets=_specs("datasets", datasets),
+        methods=_specs("methods", methods),
+        seeds=suites.parse_seeds(seeds),
+        scoring=dict(scoring or {}),
+    )
+    resources = Resources(workers, timeout, device, scheduler)
+    return frame(complete(plan([block]), None if out is None else Path(out), resources))
+
+
+def _specs(argument: str, given: Any) -> list[str]:
+    specs = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(spec, str) for spec in specs):
+        raise ValueError(f"{argument} must be specs such as 'name[key=value]': register a class to name it")
+    return specs
