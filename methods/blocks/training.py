@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from shiftcf.tracks.seeding import seeded
 
 _WARM_UP = 0.05
 _CHECKS = 20
@@ -15,6 +16,17 @@ def minibatch(size: int, *tables: Tensor) -> list[Tensor]:
     """The same `size` random rows of each table."""
     rows = torch.randint(len(tables[0]), (size,))
     return [table.index_select(0, rows) for table in tables]
+
+
+def resample(weights: Tensor, size: int) -> Tensor:
+    """`size` row numbers, each row in proportion to its weight."""
+    mass = weights.double().cumsum(0)
+    return torch.searchsorted(mass, (torch.arange(size, dtype=mass.dtype) + 0.5) / size * mass[-1])
+
+
+def budget(steps: int, rows: int) -> int:
+    """Fewer steps for a small table, which would only be memorised."""
+    return math.ceil(steps * min(1, max(0.2, rows / 5000)))
 
 
 def hold_out(*tables: Tensor, share: float = 0.15, most: int = 2500) -> tuple[list[Tensor], list[Tensor]]:
@@ -38,11 +50,11 @@ def train(
     Args:
         loss: The loss on a fresh minibatch.
         weight_decay: 0 gives plain Adam.
-        held_out: A loss on rows that training never sees. The weights where it was least, the untrained
-            ones included, are kept, and training stops once it is clearly overfitting.
+        held_out: A loss on rows that training never sees. It is checked at a running average of the
+            weights. The best are kept, the untrained ones included, and training stops once it overfits.
         clip: The largest gradient norm.
     """
-    weights = list(parameters)
+    weights: list[Tensor] = list(parameters)
     optimiser = torch.optim.AdamW(weights, lr, weight_decay=weight_decay, fused=True)
     best = _Best(weights, held_out) if held_out else None
     for step in range(1, steps + 1):
@@ -55,32 +67,42 @@ def train(
         if clip is not None:
             nn.utils.clip_grad_norm_(weights, clip, foreach=True)
         optimiser.step()
-        if best and step * _CHECKS // steps > (step - 1) * _CHECKS // steps and best.stalled():
-            break
+        if best:
+            best.follow(rate=min(1.0, _CHECKS / steps + 2 / step))
+            if step * _CHECKS // steps > (step - 1) * _CHECKS // steps and best.stalled():
+                break
     optimiser.zero_grad()
     if best:
-        best.restore()
+        best.load(best.kept)
 
 
 class _Best:
-    """Remembers the weights with the least held-out loss."""
+    """Follows a running average of the weights, and remembers where its held-out loss was least."""
 
-    def __init__(self, weights: list[Any], held_out: Callable[[], Tensor]) -> None:
-        self.weights, self.held_out = weights, held_out
+    def __init__(self, weights: list[Tensor], held_out: Callable[[], Tensor]) -> None:
+        self.weights, self.held_out = [weight.detach() for weight in weights], held_out
         self.least, self.waited = math.inf, 0
-        self.kept = [weight.detach().clone() for weight in weights]
+        self.average, self.kept = _copy(self.weights), _copy(self.weights)
         self.stalled()
 
-    @torch.no_grad()
+    def follow(self, rate: float) -> None:
+        torch._foreach_lerp_(self.average, self.weights, rate)
+
+    def load(self, values: list[Tensor]) -> None:
+        torch._foreach_copy_(self.weights, values)
+
     def stalled(self) -> bool:
-        loss = float(self.held_out())
+        current = _copy(self.weights)
+        self.load(self.average)
+        # Every check meets the same noise, so a difference between two checks is not luck.
+        with torch.no_grad(), seeded(0, "held out"):
+            loss = float(self.held_out())
+        self.load(current)
         self.waited += 1
         if loss < self.least:
-            self.least, self.waited = loss, 0
-            self.kept = [weight.detach().clone() for weight in self.weights]
-        return self.waited >= _CHECKS * 0.4
+            self.least, self.waited, self.kept = loss, 0, _copy(self.average)
+        return self.waited >= _CHECKS / 2
 
-    @torch.no_grad()
-    def restore(self) -> None:
-        for weight, kept in zip(self.weights, self.kept, strict=True):
-            weight.copy_(kept)
+
+def _copy(tensors: list[Tensor]) -> list[Tensor]:
+    return [tensor.clone() for tensor in tensors]

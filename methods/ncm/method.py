@@ -13,7 +13,7 @@ from shiftcf.tracks.counterfactual.method import require
 from shiftcf.tracks.counterfactual.problem import Shapes
 
 from ..blocks.scaling import Scaler
-from ..blocks.training import train
+from ..blocks.training import resample, train
 from .model import JointModel
 from .objective import Objective
 from .transport import shift_weights
@@ -91,8 +91,8 @@ class NCM(Method[JointModel]):
                 features = {d: torch.cat([x, scaler.encode(content[d], x)], 1) for d, x in features.items()}
         shifted = list(tables["target"])
         if self.cs and self.shift != "jdot":
-            mass = shift_weights(features["source"], features["target"], self.blur).double().cumsum(0)
-            rows = torch.searchsorted(mass, torch.rand(4 * len(mass), dtype=mass.dtype) * mass[-1])
+            weights = shift_weights(features["source"], features["target"], self.blur)
+            rows = resample(weights, 4 * len(weights))
             shifted = [table[rows] for table in shifted]
         return Objective(self, tables, shifted, link_scale)
 
