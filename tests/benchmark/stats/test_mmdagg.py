@@ -1,0 +1,232 @@
+import doctest
+import importlib
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.spatial.distance import cdist
+
+from shiftcf.stats.mmdagg import bootstrap, decision, kernels, mmdagg
+
+CASES = json.loads((Path(__file__).parents[2] / "data" / "mmdagg_reference.json").read_text())
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=(2, *shape))
+
+
+def textbook_statistics(x, y, bandwidths, signs):
+    """The unbiased MMD² `(kernels, resamples)` from whole kernel matrices, in float64."""
+    m, n, z = len(x), len(y), np.vstack([x, y])
+    exponents = [cdist(z, z, "cityblock") / b for b in bandwidths[:10]]
+    exponents += [(cdist(z, z) / b) ** 2 for b in bandwidths[10:]]
+    k = np.exp(-np.array(exponents)) * (1 - np.eye(m + n))
+
+    def form(matrices, a, b):
+        return (a @ matrices * b).sum(-1)
+
+    if m == n:
+        h = (k[:, :n, :n] + k[:, n:, n:] - k[:, :n, n:] - k[:, n:, :n]) * (1 - np.eye(n))
+        return form(h, signs, signs) / (n * (n - 1))
+    a, b = 1.0 * (signs > 0), 1.0 * (signs < 0)
+    return form(k, a, a) / (m * (m - 1)) + form(k, b, b) / (n * (n - 1)) - 2 * form(k, a, b) / (m * n)
+
+
+def all_signs(draws):
+    return np.vstack([draws.observed, *map(draws.signs, decision.FIRST + decision.SECOND)]).astype(float)
+
+
+def textbook_decision(values, alpha):
+    """The paper's Algorithm 1: all 4,000 resamples, and a bisection for the level correction."""
+    first, second = np.sort(values[:, :2001]), values[:, 2001:]
+
+    def quantiles(level):
+        return first[:, math.ceil(2001 * (1 - level)) - 1]
+
+    low, high = 0.0, 1.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        holds = (second > quantiles(middle)[:, None]).any(0).mean() <= alpha
+        low, high = (middle, high) if holds else (low, middle)
+    return bool((values[:, 0] > quantiles(low)).any())
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_matches_the_authors_implementation(case):
+    results = [mmdagg(case["x"], case["y"], seed=seed) for seed in range(10)]
+    np.testing.assert_allclose(results[0].bandwidths, case["bandwidths"], rtol=1e-13)
+    np.testing.assert_allclose(results[0].mmd2, case["mmd2"], rtol=1e-10)
+    assert sum(result.reject for result in results) == case["rejections_in_10_seeds"]
+
+
+@pytest.mark.parametrize(("m", "n", "alpha"), [(24, 24, 0.05), (18, 11, 0.05), (24, 24, 0.01), (24, 24, 0.4)])
+def test_early_exits_and_rounding_leave_the_textbook_decision(m, n, alpha):
+    x, y = normal(30, m, 2)
+    y = y[:, :n] + np.linspace(0, 1.3, 30)[:, None, None]
+    result, signs = mmdagg(x, y, alpha, seed=3), all_signs(bootstrap.Draws(m, n, 3))
+    expected = [
+        textbook_decision(textbook_statistics(*test, signs), alpha)
+        for test in zip(x, y, result.bandwidths, strict=True)
+    ]
+    assert 3 < sum(expected) < 28
+    assert result.reject.tolist() == expected
+
+
+@pytest.mark.parametrize("kept", [0, 2**26])
+@pytest.mark.parametrize(("m", "n"), [(140, 140), (100, 45)])
+def test_resampled_statistics_span_tiles(m, n, kept, monkeypatch):
+    monkeypatch.setattr(bootstrap, "_MOST_KEPT_WEIGHTS", kept)
+    x, y = normal(m, 11)
+    test, draws = kernels.TwoSamples(x, y[:n]), bootstrap.Draws(m, n, 0)
+    statistics = bootstrap.Statistics([test], draws)
+    expected = textbook_statistics(x, y[:n], test.bandwidths, all_signs(draws)[:129])
+    resampled = draws.factor * statistics.resampled(np.arange(20), decision.FIRST[:1])
+    np.testing.assert_allclose(statistics.mmd2[0], expected[:, 0], rtol=1e-8)
+    assert (abs(resampled - expected[:, 1:]).max(1) < 0.003 * expected.std(1)).all()
+
+
+def test_every_way_to_multiply_gives_the_same_digits(monkeypatch):
+    statistics = bootstrap.Statistics(
+        [kernels.TwoSamples(*pair) for pair in zip(*normal(9, 100, 4), strict=True)],
+        bootstrap.Draws(100, 100, 0),
+    )
+    folded = statistics.resampled(np.arange(180), decision.FIRST[:1])
+    np.testing.assert_array_equal(statistics.resampled(np.arange(40), decision.FIRST[:1]), folded[:40])
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
+    np.testing.assert_array_equal(statistics.resampled(np.arange(180), decision.FIRST[:1]), folded)
+
+
+def test_the_first_exit_is_as_safe_as_stated():
+    chances = np.linspace(0, 1, 2001)
+    for stage, hopeless in zip(decision.FIRST, decision._limits(100).hopeless, strict=True):
+        wrong = stats.binom.sf(hopeless - 1, stage.stop, chances) * stats.binom.cdf(100, 2000, chances)
+        assert 1e-12 < 20 * wrong.max() < 5e-7
+
+
+def test_rejects_one_in_twenty_of_3000_null_tests():
+    assert 0.035 <= mmdagg(*normal(3000, 30, 2)).reject.mean() <= 0.065
+
+
+@pytest.mark.parametrize("n", [24, 13])
+@pytest.mark.parametrize("distort", [np.sign, lambda v: v * 1e-20, lambda v: np.where(v > 1.5, 1e30, v)])
+def test_holds_its_level_on_ties_tiny_units_and_outliers(distort, n):
+    x, y = distort(normal(300, 24, 2))
+    assert 0.01 <= mmdagg(x, y[:, :n]).reject.mean() <= 0.09
+
+
+@pytest.mark.parametrize("n", [60, 35])
+@pytest.mark.parametrize(
+    "distort",
+    [
+        lambda v: v + 1e9,
+        lambda v: v * 1e-20,
+        lambda v: v * 1e100,
+        lambda v: v.astype(np.float32),
+        lambda v: np.round(v).astype(np.int8),
+        lambda v: np.vstack([v[3:], np.full((3, 2), 1e30)]),
+        lambda v: np.c_[v, np.full(len(v), 1e12)],
+    ],
+)
+def test_sees_a_shift_in_awkward_numbers(distort, n):
+    x, y = normal(60, 2)
+    assert not mmdagg(distort(x), distort(y[:n])).reject
+    assert mmdagg(distort(x), distort(y[:n] + 1.5)).reject
+
+
+def test_an_offset_leaves_the_statistics_alone():
+    x, y = np.round(normal(40, 3) * 1024) / 1024
+    np.testing.assert_array_equal(mmdagg(x + 1e9, y + 1e9).mmd2, mmdagg(x, y).mmd2)
+
+
+@pytest.mark.parametrize("alpha", [0.05, 0.999])
+def test_identical_and_constant_samples_never_differ(alpha):
+    x = normal(30, 2)[0]
+    for a, b in [(x, x), (np.ones(30), np.ones(30)), (np.ones(30), np.ones(17))]:
+        result = mmdagg(a, b, alpha)
+        assert result.reject is False
+        assert not result.mmd2.any()
+    assert mmdagg(np.ones(30), np.zeros(17), alpha).reject
+
+
+@pytest.mark.parametrize("n", [40, 25])
+def test_a_result_ignores_batch_mates_and_threads(n):
+    x, y = normal(70, 40, 3)
+    y = y[:, :n] + 0.45
+    x[5] *= 1e30
+    batch, threads = mmdagg(x, y, seed=7), torch.get_num_threads()
+    assert 10 < batch.reject.sum() < 60
+    torch.set_num_threads(3)
+    try:
+        threaded = mmdagg(x[-9:], y[-9:], seed=7)
+    finally:
+        torch.set_num_threads(threads)
+    alone = zip(*(mmdagg(*pair, seed=7) for pair in zip(x[:15], y[:15], strict=True)), strict=True)
+    for whole, last, first in zip(batch, threaded, alone, strict=True):
+        np.testing.assert_array_equal(whole[-9:], last)
+        np.testing.assert_array_equal(whole[:15], first)
+
+
+def test_leaves_global_random_state_and_its_arguments_alone():
+    samples = normal(20, 2)
+    before = torch.get_rng_state(), np.random.get_state()[1:3]  # noqa: NPY002
+    mmdagg(*samples)
+    assert torch.equal(before[0], torch.get_rng_state())
+    np.testing.assert_equal(before[1], np.random.get_state()[1:3])  # noqa: NPY002
+    np.testing.assert_array_equal(samples, normal(20, 2))
+
+
+def test_takes_tensors_frames_and_vectors():
+    x, y = normal(20, 2)
+    expected = mmdagg(x, y).mmd2
+    frames = pd.DataFrame(x, columns=["a", "b"]), pd.DataFrame(y, columns=["a", "b"])[["b", "a"]]
+    np.testing.assert_array_equal(mmdagg(*frames).mmd2, expected)
+    np.testing.assert_array_equal(mmdagg(torch.tensor(x, requires_grad=True), y.tolist()).mmd2, expected)
+    np.testing.assert_array_equal(mmdagg(x[:, 0], y[:, :1]).mmd2, mmdagg(frames[0]["a"], y[:, 0]).mmd2)
+    assert mmdagg(torch.tensor(x).bfloat16(), y + 5).reject
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"x": [0, np.nan]}, "x has a value that is NaN"),
+        ({"y": [0, -np.inf]}, "y has a value"),
+        ({"y": [0, 1e200]}, "beyond"),
+        ({"y": np.ma.array([0, 1], mask=[0, 1])}, "y has a value"),
+        ({"x": []}, "x must be a non-empty"),
+        ({"x": 3}, "x must be a non-empty"),
+        ({"x": [1]}, "x must have from 2"),
+        ({"y": np.zeros(50_001)}, "to 50,000 points"),
+        ({"x": ["a", "b"]}, "x must hold real numbers"),
+        ({"x": [1j, 2]}, "complex"),
+        ({"x": np.ones((3, 2))}, "only the number of points"),
+        ({"x": np.ones((2, 3, 1)), "y": np.ones((4, 3, 1))}, "only the number of points"),
+        ({"x": pd.DataFrame({"a": [1, 2]}), "y": pd.DataFrame({"b": [1, 2]})}, "columns"),
+        ({"alpha": 1}, "alpha"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        mmdagg(**{"x": [0, 1], "y": [2, 3], **arguments})
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(st.integers(2, 12), st.integers(2, 12), st.integers(1, 10), st.integers(-3, 6), st.booleans())
+def test_mmd2_is_the_textbook_statistic_and_symmetric(m, n, d, exponent, ties):
+    x, y = (np.round(normal(12, d)) if ties else normal(12, d)) * 10.0**exponent
+    x, y = x[:m], y[:n]
+    result = mmdagg(x, y)
+    expected = textbook_statistics(x, y, result.bandwidths, 1.0 * bootstrap.Draws(m, n, 0).observed[None])
+    np.testing.assert_allclose(result.mmd2, expected[:, 0], atol=1e-13)
+    np.testing.assert_allclose(mmdagg(y, x).mmd2, result.mmd2, atol=1e-13)
+
+
+def test_the_docstring_example():
+    assert doctest.testmod(importlib.import_module("shiftcf.stats.mmdagg")) == (0, 2)
