@@ -17,20 +17,30 @@ if TYPE_CHECKING:
     from .tracks.counterfactual.link import Link as Link
     from .tracks.counterfactual.method import Method as Method
     from .tracks.counterfactual.problem import Problem as Problem
+    from .userdata.diagnosis import diagnose as diagnose
+    from .userdata.model import Model as Model
+    from .userdata.model import fit as fit
+    from .userdata.model import load_model as load_model
+    from .userdata.tables import read_problem as read_problem
 
 # Names load on first use, so that the command line starts without torch.
 _HOMES = {
     "Link": "tracks.counterfactual.link",
     "Method": "tracks.counterfactual.method",
+    "Model": "userdata.model",
     "NotApplicable": "tracks.base",
     "Problem": "tracks.counterfactual.problem",
     "SCM": "tracks.counterfactual.dataset",
     "Simulated": "tracks.counterfactual.dataset",
     "dataset": "registry",
+    "diagnose": "userdata.diagnosis",
+    "fit": "userdata.model",
     "load": "harness.table",
+    "load_model": "userdata.model",
     "method": "registry",
     "mmdagg": "stats.mmdagg",
     "preset": "registry",
+    "read_problem": "userdata.tables",
     "register": "registry",
     "run": "harness.runner",
 }

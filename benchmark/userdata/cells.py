@@ -44,9 +44,13 @@ class Cells:
     def is_number(cell: str) -> bool:
         return _NUMBER.fullmatch(cell) is not None
 
+    def place(self, column: pd.Series, position: int) -> str:
+        """Where a cell is."""
+        return f"{self.name}, column {column.name!r}, row {column.index[position]}"
+
     def refuse(self, column: pd.Series, position: int, problem: str) -> NoReturn:
         """Raise the error of one cell."""
-        raise ValueError(f"{self.name}, column {column.name!r}, row {column.index[position]}: {problem}")
+        raise ValueError(f"{self.place(column, position)}: {problem}")
 
     def mostly_numbers(self, column: pd.Series) -> bool:
         """Whether at least half of the filled cells are numbers."""
@@ -77,7 +81,9 @@ class Cells:
         except ValueError:
             position = next(index for index, cell in enumerate(cells) if not self.is_number(cell))
             cell = cells[position]
-            self.refuse(column, position, f"{cell!r} is not a number" if cell.strip() else "the cell is blank")
+            self.refuse(
+                column, position, f"{cell!r} is not a number" if cell.strip() else "the cell is blank"
+            )
         for mark in ".,":
             if mark in joined and mark not in self._marks:
                 self._note_mark(column, cells, mark)

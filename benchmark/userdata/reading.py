@@ -95,7 +95,7 @@ class _Frame(Reader):
 
     def _chunks(self) -> Iterator[pd.DataFrame]:
         for start in range(0, len(self._frame), self._rows_per_chunk):
-            self.done = start / len(self._frame)
+            self.done = min(1.0, (start + self._rows_per_chunk) / len(self._frame))
             yield self._frame.iloc[start : start + self._rows_per_chunk]
 
 
@@ -119,7 +119,7 @@ class _Parquet(Reader):
         with self._open() as file:
             for batch in file.iter_batches(self._rows_per_chunk):
                 chunk = batch.to_pandas(ignore_metadata=True, types_mapper=pd.ArrowDtype)
-                self.done = first / file.metadata.num_rows
+                self.done = (first + len(chunk) - 1) / file.metadata.num_rows
                 yield chunk.set_axis(range(first, first + len(chunk)))
                 first += len(chunk)
 
@@ -165,6 +165,7 @@ class _Grid(Reader):
                     f"{self.name}, row {numbers[-1]}: {label!r} looks like a summary of the rows above. "
                     "Delete that row, or rename it if it is a unit"
                 )
+            self.done = 1.0
             yield _frame(numbers, cells)
 
 
@@ -202,7 +203,7 @@ class _Text(_Grid):
             rows = csv.reader(file, delimiter=self._separator, skipinitialspace=True, strict=True)
             try:
                 for number, row in enumerate(rows, 1):
-                    if not number % 4096:
+                    if not number % 256:
                         self.done = file.buffer.tell() / size
                     yield row
             except csv.Error as error:
@@ -314,4 +315,6 @@ def read_table(path: Data, wanted: Collection[str] = ()) -> pd.DataFrame:
     for column in table:
         if reader.cells.mostly_numbers(table[column]):
             table[column] = reader.cells.numbers(table[column])
+        else:
+            table[column] = table[column].map(lambda cell: tidy(cell) if isinstance(cell, str) else cell)
     return table

@@ -95,17 +95,9 @@ class Method(Generic[State]):
         A binary outcome is always 0 or 1, and a categorical one is one-hot: `schema.target.frame` names it.
         """
         schema = self._fitted_schema()
-        queries = {
-            "x": schema.causes.encode("x", x),
-            "y": schema.source.encode("y", y),
-            "x_new": schema.causes.encode("x_new", x_new),
-        }
-        units = len(queries["x"])
-        for name, rows in queries.items():
-            if len(rows) != units:
-                raise ValueError(f"{name} has {len(rows)} rows, but x has {units}")
+        queries = schema.queries(x, y, x_new)
         with seeded(seed, "sample"):
-            return _in_chunks(self.draw, list(queries.values()), n, schema.target)
+            return _in_chunks(self.draw, queries, n, schema.target)
 
     def generate(self, domain: Domain, x: Any, n: int = 100, seed: int = 0) -> Array:
         """Outcomes given `x` in one domain, as `(units, n, width)`.

@@ -214,3 +214,15 @@ class Schema:
             Columns.of({"source y": source[1]}, outcome=True),
             Columns.of({"target y": target[1]}, outcome=True),
         )
+
+    def queries(self, x: Any, y: Any, x_new: Any) -> list[Array]:
+        """The encoded arguments of `sample`."""
+        arrays = {
+            "x": self.causes.encode("x", x),
+            "y": self.source.encode("y", y),
+            "x_new": self.causes.encode("x_new", x_new),
+        }
+        for name, rows in arrays.items():
+            if len(rows) != len(arrays["x"]):
+                raise ValueError(f"{name} has {len(rows)} rows, but x has {len(arrays['x'])}")
+        return list(arrays.values())
