@@ -53,7 +53,7 @@ def run(
 
     chosen = suites.read(suite) if suite else suites.Suite()
     blocks = chosen.blocks(options.scoring_values(scoring), datasets=dataset, methods=method, seeds=seeds)
-    folder = out or Path("runs", Path(suite or "default").stem)
+    folder = out or (Path("runs", Path(suite).stem) if suite else options.DEFAULT_FOLDER)
     options.load_plugins(chosen.plugins + (plugin or []))
 
     from ..harness import runner, store
@@ -67,5 +67,4 @@ def run(
         return
     records = store.current(runner.complete(cells, folder, resources))
     print(render(records), f"Records are in {folder}", sep="\n")
-    if unfinished := sum(not record.done for record in records):
-        raise ValueError(f"{unfinished} of {len(records)} cells failed; the same command tries them again")
+    store.require_done(records)

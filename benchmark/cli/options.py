@@ -6,6 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+DEFAULT_FOLDER = Path("runs/default")
+
+Out = Annotated[Path, Option(help="The folder of records.")]
 Sources = Annotated[list[str], Argument(metavar="DIR_OR_SUITE...", help="Run folders or published suites.")]
 Plugins = Annotated[
     list[Path] | None,

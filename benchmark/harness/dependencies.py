@@ -43,7 +43,8 @@ def _calls(node: ast.AST, *names: str) -> bool:
 def _scan(source: bytes, package: str) -> _Module:
     text = importlib.util.decode_source(source)
     tree, lines = ast.parse(text), text.split("\n")
-    shared, registered = [], {}
+    shared: list[str] = []
+    registered: dict[str, str] = {}
     for statement in tree.body:
         decorators = getattr(statement, "decorator_list", [])
         segment = "\n".join(lines[(decorators or [statement])[0].lineno - 1 : statement.end_lineno])

@@ -17,7 +17,7 @@ from ..tracks.base import Grades, NotApplicable
 from ..tracks.seeding import derive, seeded
 from . import provenance
 from .plan import Cell
-from .records import Record, Status
+from .records import Record, Status, digest
 
 
 def check_device(device: str) -> None:
@@ -30,7 +30,7 @@ def check_device(device: str) -> None:
 
 
 @contextmanager
-def _repeatable(seed: int, device: str) -> Iterator[None]:
+def repeatable(seed: int, device: str) -> Iterator[None]:
     """One thread and seeded global generators, so that neither workers nor order can change a score."""
     threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()  # noqa: NPY002
     torch.set_num_threads(1)
@@ -89,9 +89,10 @@ def graded(cell: Cell, grades: Grades, **fields: Any) -> Record:
         "scores": {name: grades.scores[name] for name in names},
         "ideals": {name: ideals[name] for name in names},
         "intervals": grades.intervals,
+        "answers": digest(grades.examples) if grades.examples else "",
         "examples": grades.examples,
     }
-    return Record(**dict(cell.blank) | outcome | fields)
+    return Record.model_validate(dict(cell.blank) | outcome | fields)
 
 
 def ended(cell: Cell, status: Status, reason: str) -> Record:
@@ -111,7 +112,7 @@ def execute(cell: Cell) -> Record:
     device, fit, start = cell.blank.device, _Fitter(cell), time.perf_counter()
     try:
         check_device(device)
-        with _repeatable(cell.blank.seed, device):
+        with repeatable(cell.blank.seed, device):
             grades = _grade(cell, fit)
         return graded(
             cell,

@@ -1,6 +1,7 @@
 """From specs to cells, with every mistake found before any work starts."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -50,6 +51,10 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def _beyond(values: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, str]:
+    return {key: as_text(value) for key, value in sorted(values.items()) if (key, value) not in usual.items()}
+
+
 def resolve(kind: Kind, spec: str, recorded: Mapping[str, Any] | None = None) -> Configured:
     """Build what a spec names. Recorded parameters take the place of today's defaults."""
     parsed = Spec.parse(spec)
@@ -62,9 +67,16 @@ def resolve(kind: Kind, spec: str, recorded: Mapping[str, Any] | None = None) ->
     changed = {key: value for key, value in (recorded or {}).items() if (key, value) not in usual.items()}
     built = getattr(registry, kind)(spec, **changed)
     parameters = registry.parameters(built)
-    own = {
-        key: as_text(value) for key, value in sorted(parameters.items()) if (key, value) not in usual.items()
-    }
+    own = _beyond(parameters, usual)
+    parent = entry.name if own else None
+    if entry.parent:
+        # The parent of ncm-no-cs[steps=9] is ncm[steps=9].
+        kept = {key: parameters[key] for key in own}
+        parent = str(
+            Spec(entry.parent, _beyond(kept, registry.defaults(registry.lookup(kind, entry.parent))))
+        )
+    if kind == "dataset" and not hasattr(built, "track"):
+        raise ValueError(f"the dataset {entry.name} has no track: subclass shiftcf.Simulated, for one")
     classes = [type(built), type(built.track)] if kind == "dataset" else [type(built)]
     values = [getattr(built, key) for key in parameters]
     needs = dependencies(classes, [value for value in values if isinstance(value, str) or callable(value)])
@@ -72,11 +84,17 @@ def resolve(kind: Kind, spec: str, recorded: Mapping[str, Any] | None = None) ->
         spec=spec,
         canonical=str(Spec(entry.name, own)),
         parameters=parameters,
-        parent=entry.name if own else entry.parent,
+        parent=parent,
         code=needs.code,
         fingerprint=built.fingerprint() if hasattr(built, "fingerprint") else "",
     )
     return Configured(built, subject, needs)
+
+
+def resolve_recorded(kind: Kind, subject: Subject) -> Configured:
+    """Build what a record describes, whatever the defaults are today."""
+    built = resolve(kind, subject.name, subject.parameters)
+    return dataclasses.replace(built, subject=built.subject.model_copy(update={"spec": subject.spec}))
 
 
 def scoring_settings(tracks: Iterable[Track], scoring: Mapping[str, Any]) -> dict[str, Any]:
@@ -113,6 +131,7 @@ def make_cells(dataset: Configured, method: Configured, seeds: Iterable[int], se
 def plan(blocks: Iterable[Block]) -> list[Cell]:
     """The cells of some blocks, in the order given. A cell that is asked for twice stands once."""
     cells: dict[tuple[str, ...], Cell] = {}
+    resolved = functools.cache(resolve)
     for block in blocks:
         dataset_specs, method_specs = (
             [spec for grid in grids for spec in registry.expand(grid)]
@@ -123,8 +142,8 @@ def plan(blocks: Iterable[Block]) -> list[Cell]:
         count = len(cells) + len(dataset_specs) * len(method_specs) * len(block.seeds)
         if count > MOST_CELLS:
             raise ValueError(f"the run has {count:,} cells, and the limit is {MOST_CELLS:,}")
-        datasets = [resolve("dataset", spec) for spec in dataset_specs]
-        methods = [resolve("method", spec) for spec in method_specs]
+        datasets = [resolved("dataset", spec) for spec in dataset_specs]
+        methods = [resolved("method", spec) for spec in method_specs]
         settings = scoring_settings((dataset.object.track for dataset in datasets), block.scoring)
         for dataset in datasets:
             for method in methods:

@@ -2,13 +2,20 @@
 
 import hashlib
 import json
-from typing import Any, Literal
+import math
+from typing import Any, Literal, TypeVar
 
 import pydantic
 
 FORMAT = 1
 Status = Literal["ok", "skipped", "failed", "timeout"]
 Selection = Literal["held-out", "oracle"]
+Stored = TypeVar("Stored", bound=pydantic.BaseModel)
+
+
+def badness(value: float, ideal: float) -> float:
+    """A score turned so that lower is better."""
+    return abs(value - ideal) if math.isfinite(ideal) else math.copysign(1, -ideal) * value
 
 
 def digest(*parts: Any) -> str:
@@ -39,6 +46,11 @@ class Subject(_Stored):
     code: str = ""
     fingerprint: str = ""
 
+    @property
+    def name(self) -> str:
+        """The registered name."""
+        return self.canonical.partition("[")[0]
+
 
 class Record(_Stored):
     """One dataset, one method and one seed. docs/records.md describes each field."""
@@ -50,6 +62,7 @@ class Record(_Stored):
     seed: int
     scoring: dict[str, Any]
     selection: Selection | None = None
+    chosen: str | None = None
     competitor: bool = True
     identified: bool
     assumption: str
@@ -67,6 +80,7 @@ class Record(_Stored):
     hardware: str = ""
     versions: dict[str, str] = {}
     commit: str | None = None
+    answers: str = ""
     examples: dict[str, Any] = {}
 
     @pydantic.model_validator(mode="after")
@@ -97,28 +111,8 @@ class Record(_Stored):
         return self.device, *((side.parameters, side.code, side.fingerprint) for side in sides)
 
 
-def parse(data: bytes, name: str) -> Record:
-    """Read the stored form of a record. Errors call it `name`."""
-    try:
-        record = Record.model_validate_json(data)
-        stored = record.format
-    except pydantic.ValidationError as error:
-        stored = _format_of(data)
-        if stored <= FORMAT:
-            fault = error.errors()[0]
-            detail = " ".join([*map(str, fault["loc"]), fault["msg"]])
-            raise Damaged(
-                f"{name} is not a valid record ({detail}): delete it, or run its cell again"
-            ) from None
-    if stored > FORMAT:
-        raise ValueError(
-            f"{name} has format {stored}, and this version reads up to {FORMAT}: upgrade shiftcf"
-        )
-    return record
-
-
 class Damaged(ValueError):
-    """A file that is no record of any format."""
+    """A file that is not what its name says, in any format."""
 
 
 class _Header(pydantic.BaseModel):
@@ -130,3 +124,20 @@ def _format_of(data: bytes) -> int:
         return _Header.model_validate_json(data).format
     except pydantic.ValidationError:
         return FORMAT
+
+
+def parse_stored(cls: type[Stored], data: bytes, name: str) -> Stored:
+    """Read a record, or another JSON file with a `format`. Errors call it `name`."""
+    try:
+        parsed = cls.model_validate_json(data)
+        stored = getattr(parsed, "format", FORMAT)
+    except pydantic.ValidationError as error:
+        if (stored := _format_of(data)) <= FORMAT:
+            fault = error.errors()[0]
+            detail = " ".join([*map(str, fault["loc"]), fault["msg"]])
+            raise Damaged(f"{name} is damaged ({detail}): delete it, or make it again") from None
+    if stored > FORMAT:
+        raise ValueError(
+            f"{name} has format {stored}, and this version reads up to {FORMAT}: upgrade shiftcf"
+        )
+    return parsed

@@ -3,7 +3,6 @@
 import importlib.metadata
 import math
 import sys
-import tempfile
 import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
@@ -16,8 +15,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from . import provenance, store, suites
+from .cluster import on_cluster
 from .execute import check_device, execute
 from .plan import Cell, plan
+from .pool import exam_of, in_workers
 from .records import Record
 from .table import frame
 
@@ -54,12 +55,8 @@ class Resources:
 
     def carry_out(self, cells: Sequence[Cell]) -> Generator[Record | None]:
         """Records as they finish, with a None whenever it is time to show signs of life."""
-        from .workers import exam_of, in_workers
-
         cells = sorted((cell.but(device=self.device) for cell in cells), key=exam_of)
         if self.scheduler is not None:
-            from .cluster import on_cluster
-
             yield from on_cluster(cells, self.scheduler, self.timeout)
         elif self.workers or self.timeout:
             fork = self.fresh and self.device == "cpu" and sys.platform == "linux"
@@ -73,14 +70,6 @@ def stamped(record: Record) -> Record:
     versions = record.versions | {"shiftcf": importlib.metadata.version("shiftcf")}
     stamp = {"finished": time.time(), "commit": provenance.commit(), "versions": versions}
     return record.model_copy(update=stamp | {"device": record.device.partition(":")[0]})
-
-
-def _prepare(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise OSError(f"cannot keep records in {folder}: {error.strerror}") from error
 
 
 def complete(cells: Sequence[Cell], folder: Path | None, resources: Resources) -> list[Record]:
@@ -97,7 +86,7 @@ def complete(cells: Sequence[Cell], folder: Path | None, resources: Resources) -
             pending.append(cell)
     if pending:
         if folder:
-            _prepare(folder)
+            store.prepare(folder)
         for record in _with_progress(resources.carry_out(pending), len(records), len(pending)):
             records[record.slot] = record = stamped(record)
             if folder:

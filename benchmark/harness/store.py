@@ -2,14 +2,24 @@
 
 import os
 import re
+import tempfile
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from . import suites
-from .records import Damaged, Record, parse
+from .records import Damaged, Record, parse_stored
 
 _RECORD_FILE = re.compile(r".*\.[0-9a-f]{16}(\.failed)?\.json")
+
+
+def prepare(folder: Path) -> None:
+    """Make a folder, and find out before any work whether it can be written to."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(f"cannot write into {folder}: {error.strerror}") from error
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -28,17 +38,19 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def _path(folder: Path, record: Record, done: bool) -> Path:
-    names = (side.canonical.partition("[")[0] for side in (record.dataset, record.method))
+    names = record.dataset.name, record.method.name
     readable = ".".join(re.sub(r"[^A-Za-z0-9-]+", "_", name)[:40] for name in names)
     # A failure has a file of its own, so that it never replaces a result.
     return folder / f"{readable}.{record.seed}.{record.slot}{'' if done else '.failed'}.json"
 
 
-def save(folder: Path, record: Record) -> None:
-    """Store a record in its slot."""
-    write_atomically(_path(folder, record, record.done), record.model_dump_json().encode() + b"\n")
+def save(folder: Path, record: Record) -> Path:
+    """Store a record in its slot, and return its file."""
+    path = _path(folder, record, record.done)
+    write_atomically(path, record.model_dump_json().encode() + b"\n")
     if record.done:
         forget_failure(folder, record)
+    return path
 
 
 def forget_failure(folder: Path, record: Record) -> None:
@@ -50,7 +62,7 @@ def reusable(folder: Path, blank: Record) -> Record | None:
     """The stored result of a cell, under the cell's own specs, if nothing it depends on has changed."""
     path = _path(folder, blank, done=True)
     try:
-        stored = parse(path.read_bytes(), str(path))
+        stored = parse_stored(Record, path.read_bytes(), str(path))
     except (FileNotFoundError, Damaged):
         return None
     if not stored.done or (stored.slot, stored.version) != (blank.slot, blank.version):
@@ -58,7 +70,8 @@ def reusable(folder: Path, blank: Record) -> Record | None:
     return stored.model_copy(update={"dataset": blank.dataset, "method": blank.method})
 
 
-def _record_files(folder: Path) -> list[Path]:
+def record_files(folder: Path) -> list[Path]:
+    """The files in a folder that are named as records are."""
     names = sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208
     return [folder / name for name in names if _RECORD_FILE.fullmatch(name) and name[0] != "."]
 
@@ -67,9 +80,9 @@ def read(sources: Iterable[str | Path]) -> list[Record]:
     """The current record of each cell in some folders or published suites."""
     found: list[Record] = []
     for source in sources:
-        files = _record_files(Path(source))
+        files = record_files(Path(source))
         if not files and str(source) in suites.names():
-            files = _record_files(suites.HOME / source)
+            files = record_files(suites.HOME / source)
             if not files:
                 raise ValueError(f"the suite {source} has no published records: run it, and name its folder")
         if not files:
@@ -77,7 +90,7 @@ def read(sources: Iterable[str | Path]) -> list[Record]:
             raise ValueError(f"there are no records in {source} (published suites: {published or 'none'})")
         for file in files:
             try:
-                found.append(parse(file.read_bytes(), str(file)))
+                found.append(parse_stored(Record, file.read_bytes(), str(file)))
             except FileNotFoundError:
                 continue  # A run has just replaced this failure with a result.
     return current(found)
@@ -91,3 +104,29 @@ def current(records: Iterable[Record]) -> list[Record]:
         if record.done or not older.done or older.version != record.version:
             slots[slot] = record
     return sorted(slots.values(), key=lambda r: (r.dataset.canonical, r.method.canonical, r.seed))
+
+
+def select(
+    records: list[Record], datasets: list[str] | None, methods: list[str] | None, seeds: str | None
+) -> list[Record]:
+    """The records with these specs and seeds, where any are given. Each must match something."""
+    filters: list[tuple[str, Sequence[object], Callable[[Record], tuple[object, ...]]]] = [
+        ("dataset", datasets or (), lambda record: (record.dataset.spec, record.dataset.canonical)),
+        ("method", methods or (), lambda record: (record.label, record.method.spec, record.method.canonical)),
+        ("seed", () if seeds is None else suites.parse_seeds(seeds), lambda record: (record.seed,)),
+    ]
+    for what, wanted, spellings in filters:
+        for value in wanted:
+            if not any(value in spellings(record) for record in records):
+                known = ", ".join(dict.fromkeys(str(spellings(record)[0]) for record in records))
+                raise ValueError(f"no chosen record has the {what} {value}: there are {known}")
+        records = [record for record in records if not wanted or set(wanted) & set(spellings(record))]
+    return records
+
+
+def require_done(records: Sequence[Record]) -> None:
+    """Raise if any cell failed or timed out."""
+    if count := sum(not record.done for record in records):
+        raise ValueError(
+            f"{count} of {len(records)} cells failed or timed out; the same command tries them again"
+        )

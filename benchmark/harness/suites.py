@@ -56,8 +56,8 @@ class Suite(Block):
         if "seeds" in given:
             given["seeds"] = parse_seeds(given["seeds"])
         return [
-            Block(
-                **shared
+            Block.model_validate(
+                shared
                 | block.model_dump(exclude_unset=True)
                 | given
                 | {"scoring": self.scoring | block.scoring | scoring}

@@ -5,10 +5,12 @@ import functools
 import importlib
 import importlib.metadata
 import inspect
+import json
 import pkgutil
 import typing
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Literal, TypeVar
 
 import pydantic
@@ -127,6 +129,9 @@ def configure(name: str, cls: type[T], settings: Mapping[str, Any]) -> T:
         try:
             values[key] = parsers[key].validate_python(value)
         except pydantic.ValidationError as error:
+            with suppress(ValueError, TypeError):  # Text such as null or [64,64].
+                values[key] = parsers[key].validate_python(json.loads(value))
+                continue
             raise ValueError(f"{name}: {key}={value}: {error.errors()[0]['msg'].lower()}") from None
     try:
         inspect.signature(cls).bind(**values)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from ..harness.records import Record
+from ..harness.records import Record, badness
 from ..stats.intervals import Estimate, estimate
 
 T = TypeVar("T")
@@ -19,11 +19,6 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return list(groups.values())
-
-
-def badness(value: float, ideal: float) -> float:
-    """A score turned so that lower is better."""
-    return abs(value - ideal) if math.isfinite(ideal) else math.copysign(1, -ideal) * value
 
 
 def _newest(records: Iterable[Record]) -> Record:
@@ -164,7 +159,7 @@ def boards(records: Iterable[Record]) -> list[Board]:
 def _natural_order(board: Board) -> tuple[object, ...]:
     dataset = board.newest.dataset
     values = [(v, "") if isinstance(v, int | float) else (0, str(v)) for v in dataset.parameters.values()]
-    name = dataset.canonical.partition("[")[0]
+    name = dataset.name
     return (
         board.newest.track,
         not board.newest.identified,

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..harness.records import badness
 from ..stats.intervals import Estimate
-from .boards import Board, Row, badness, grouped, paired, spans
+from .boards import Board, Row, grouped, paired, spans
 from .overall import Ranking, rankings
 
 LEGEND = "± is a 95% Student-t interval over seeds; a mean of one seed has none."
@@ -89,9 +90,25 @@ def board_table(board: Board) -> Table:
         notes.append("ref: uses the truth, so it is no competitor.")
     if any(row.whole and len(row.records) == 1 and row.newest.intervals for row in board.rows):
         notes.append("[low, high] is a 95% interval within the one seed.")
+    notes += [f"{row.label} chose {row.newest.chosen}." for row in board.rows if row.newest.chosen]
     notes += board.notes + [reason for row in board.rows for reason in _reasons(row)]
     header = ["rank", "method", "seeds", *board.ideals, "fit (s)"]
     return Table(board.label, header, 2, [_line(board, row) for row in board.rows], notes)
+
+
+def trial_table(board: Board, by: str) -> Table:
+    """The points that tuning tried on one dataset, best first."""
+    means = {row.label: row.mean(board.newest.ranking) for row in board.rows}
+    order = {label: board.badness(mean.mean) if mean else math.inf for label, mean in means.items()}
+    rows = [_line(board, row)[1:] for row in sorted(board.rows, key=lambda row: order[row.label])]
+    notes = [reason for row in board.rows for reason in _reasons(row)]
+    return Table(
+        f"Trials on {board.label}, {by} selection",
+        ["method", "seeds", *board.ideals, "fit (s)"],
+        1,
+        rows,
+        notes,
+    )
 
 
 def ranking_table(ranking: Ranking) -> Table:
@@ -134,8 +151,9 @@ def verdict(first: Row, second: Row, name: str, ideal: float) -> str:
 def ablations(board: Board) -> list[tuple[Row, Row]]:
     """Each preset or changed setting with its parent, where the board has both."""
     untuned = {row.newest.method.canonical: row for row in board.rows if row.newest.selection is None}
-    parents = ((row, untuned.get(row.newest.method.parent or "")) for row in board.rows)
-    return [(row, parent) for row, parent in parents if parent is not None]
+    methods = ((row, row.newest.method) for row in board.rows if row.newest.method.parent)
+    pairs = ((row, untuned.get(own.parent or "") or untuned.get(own.name, row)) for row, own in methods)
+    return [(row, parent) for row, parent in pairs if parent is not row]
 
 
 def ablation_table(board: Board) -> Table:

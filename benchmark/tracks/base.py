@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar, Protocol
+
+import pandas as pd
 
 
 class NotApplicable(ValueError):
@@ -90,9 +91,9 @@ class Track(ABC):
         """Optional: the text of each file that a method in another language needs. None holds any truth."""
         raise NotApplicable(f"the {self.name} track cannot be exported")
 
-    def grade_file(self, dataset: Any, predictions: Path, seed: int, settings: Any) -> Grades:
-        """Optional: score a file of answers to the exported queries."""
-        raise NotApplicable(f"the {self.name} track cannot score a file")
+    def grade_table(self, dataset: Any, predictions: pd.DataFrame, seed: int, settings: Any) -> Grades:
+        """Optional: score a table of answers to the exported queries."""
+        raise NotApplicable(f"the {self.name} track cannot score a table")
 
     @abstractmethod
     def check_dataset(self, dataset: Any) -> None:

@@ -1,0 +1,134 @@
+"""Commands for developing a method and for checking published scores."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from . import options
+
+app = typer.Typer()
+
+
+class By(StrEnum):
+    held_out = "held-out"
+    oracle = "oracle"
+
+
+@app.command()
+def check(
+    spec: Annotated[str, Argument(help="A method or dataset, as 'mine[steps=10]'.")],
+    plugin: options.Plugins = None,
+) -> None:
+    """Run the contract tests on a method or dataset."""
+    from ..harness import conformance
+
+    options.load_plugins(plugin)
+    print(*conformance.check(spec), sep="\n")
+
+
+@app.command()
+def tune(
+    dataset: Annotated[
+        list[str], Option("--dataset", "-d", metavar="SPEC", help="Each is tuned separately.")
+    ],
+    method: Annotated[str, Option("--method", "-m", metavar="GRID", help="As 'ncm[tr=0.02|0.1]'.")],
+    by: Annotated[
+        By, Option(help="held-out needs no truth; oracle reads it, and is labelled so.")
+    ] = By.held_out,
+    folds: Annotated[int, Option(min=2, help="Folds of the cross-validation.")] = 3,
+    trials: Annotated[int | None, Option(min=1, help="Try only so many points, drawn at random.")] = None,
+    tuning_seeds: Annotated[str, Option(help="The seeds that choose.")] = "100",
+    seeds: Annotated[str, Option(help="The seeds on which the best point is then scored.")] = "0",
+    out: options.Out = options.DEFAULT_FOLDER,
+    scoring: options.Scoring = None,
+    plugin: options.Plugins = None,
+    jobs: options.Workers = 1,
+    timeout: options.Timeout = None,
+    device: options.Device = "cpu",
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Choose a method's hyperparameters from a grid, and score the choice."""
+    from ..harness import store, tuning
+    from ..harness.runner import Resources
+    from ..harness.suites import parse_seeds
+    from ..report.boards import boards
+    from ..report.render import render, render_tables
+    from ..report.tables import trial_table
+
+    options.load_plugins(plugin)
+    search = tuning.Search(
+        "oracle" if by is By.oracle else "held-out", parse_seeds(tuning_seeds), folds, trials
+    )
+    resources = Resources(jobs, timeout, device, scheduler, fresh=True)
+    settings = options.scoring_values(scoring)
+    tried, final = tuning.tune(dataset, method, search, parse_seeds(seeds), settings, out, resources)
+    print(render_tables([trial_table(board, search.by) for board in boards(store.current(tried))]))
+    print(render(store.current(final)), f"Records are in {out}", sep="\n")
+    store.require_done(tried + final)
+
+
+@app.command()
+def export(
+    spec: Annotated[str, Argument(help="A dataset.")],
+    out: Annotated[Path, Option(help="The folder to write.")],
+    seed: Annotated[int, Option(min=0)] = 0,
+    scoring: options.Scoring = None,
+    plugin: options.Plugins = None,
+) -> None:
+    """Write a dataset's training tables and queries, with no truth in them."""
+    from ..harness import external
+
+    options.load_plugins(plugin)
+    print(f"Wrote {', '.join(external.export(spec, seed, options.scoring_values(scoring), out))} to {out}")
+
+
+@app.command()
+def score(
+    exported: Annotated[Path, Argument(metavar="EXPORT_DIR", help="The folder that `export` wrote.")],
+    predictions: Annotated[Path, Argument(help="A table with the columns query, y_0, y_1, ...")],
+    name: Annotated[str, Option(help="The method's name in tables.")] = "external",
+    out: options.Out = options.DEFAULT_FOLDER,
+    plugin: options.Plugins = None,
+) -> None:
+    """Score predictions for an export, and store the record as a run would."""
+    from ..harness import external
+    from ..report.render import render
+    from ..userdata.reading import read_table
+
+    options.load_plugins(plugin)
+    record = external.score(exported, read_table(predictions), name, out)
+    print(render([record]), f"The record is in {out}", sep="\n")
+
+
+@app.command()
+def reproduce(
+    source: Annotated[
+        str, Argument(metavar="SUITE_OR_DIR", help="A published suite, or a folder of records.")
+    ],
+    dataset: Annotated[list[str] | None, Option("--dataset", "-d", help="Only this dataset's cells.")] = None,
+    method: Annotated[list[str] | None, Option("--method", "-m", help="Only this method's cells.")] = None,
+    seeds: Annotated[str | None, Option(help="Only these seeds.")] = None,
+    tolerance: Annotated[
+        tuple[float, float] | None, Option(metavar="ABS REL", help="In place of the stated tolerances.")
+    ] = None,
+    plugin: options.Plugins = None,
+    jobs: options.Workers = 1,
+    timeout: options.Timeout = None,
+    device: options.Device = "cpu",
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Run recorded cells again, and fail unless their scores agree."""
+    from ..harness import reproduction, store
+    from ..harness.runner import Resources
+
+    records = store.select(store.read([source]), dataset, method, seeds)
+    options.load_plugins(plugin)
+    resources = Resources(jobs, timeout, device, scheduler, fresh=True)
+    verdicts = reproduction.reproduce(records, resources, tolerance and reproduction.Tolerance(*tolerance))
+    print(*verdicts, sep="\n")
+    if differing := sum(not verdict.agrees for verdict in verdicts):
+        raise ValueError(f"{differing} of {len(verdicts)} cells were not reproduced")
+    print(f"All {len(verdicts)} cells agree")

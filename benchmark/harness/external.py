@@ -1,0 +1,68 @@
+"""`export` and `score`: a cell whose method runs somewhere else."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pydantic
+
+from .. import registry
+from . import provenance, store
+from .dependencies import Dependencies
+from .execute import graded, repeatable
+from .plan import Configured, make_cells, resolve, resolve_recorded, scoring_settings
+from .records import Record, Subject, parse_stored
+from .runner import stamped
+
+MANIFEST = "export.json"
+
+
+class _Manifest(pydantic.BaseModel):
+    format: int = 1
+    dataset: Subject
+    seed: int
+    scoring: dict[str, Any]
+
+
+def export(spec: str, seed: int, scoring: dict[str, Any], folder: Path) -> list[str]:
+    """Write a dataset's training tables and queries, and return the names of the files."""
+    if folder.exists() and not (folder / MANIFEST).exists() and any(folder.iterdir()):
+        raise ValueError(f"{folder} holds other files: export into a new folder")
+    dataset = resolve("dataset", spec)
+    track = dataset.object.track
+    settings = scoring_settings([track], scoring)[track.name]
+    with repeatable(seed, "cpu"):
+        files: dict[str, str] = track.export(dataset.object, seed, settings)
+    manifest = _Manifest(dataset=dataset.subject, seed=seed, scoring=registry.parameters(settings))
+    files = {MANIFEST: manifest.model_dump_json(indent=1) + "\n", **files}
+    store.prepare(folder)
+    for name, text in files.items():
+        store.write_atomically(folder / name, text.encode())
+    return list(files)
+
+
+def score(exported: Path, predictions: pd.DataFrame, name: str, folder: Path) -> Record:
+    """Score answers to an export, and store the record beside those of any run."""
+    path = exported / MANIFEST
+    if not path.is_file():
+        raise ValueError(f"{exported} has no {MANIFEST}: name the folder that `export` wrote")
+    if not name.strip():
+        raise ValueError("the method's name is empty")
+    manifest = parse_stored(_Manifest, path.read_bytes(), str(path))
+    dataset = resolve_recorded("dataset", manifest.dataset)
+    if dataset.subject.fingerprint != manifest.dataset.fingerprint:
+        raise ValueError(f"the files of {manifest.dataset.spec} have changed since the export")
+    track = dataset.object.track
+    settings = scoring_settings([track], manifest.scoring)[track.name]
+    # The suffix keeps it from taking the place of a registered method with the same name.
+    method = Configured(None, Subject(spec=name, canonical=f"{name} (external)"), Dependencies())
+    [cell] = make_cells(dataset, method, [manifest.seed], settings)
+    start = time.perf_counter()
+    with repeatable(manifest.seed, "cpu"):
+        grades = track.grade_table(dataset.object, predictions, manifest.seed, settings)
+    seconds = round(time.perf_counter() - start, 6)
+    record = stamped(graded(cell, grades, score_seconds=seconds, hardware=provenance.processor()))
+    store.prepare(folder)
+    store.save(folder, record)
+    return record

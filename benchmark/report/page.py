@@ -1,0 +1,61 @@
+"""The report: one HTML page that needs no other file and no network."""
+
+import base64
+import re
+from pathlib import Path
+
+import jinja2
+
+from ..harness import store
+from ..harness.records import Record
+from . import tables
+from .boards import boards
+from .overall import rankings
+from .plots import plots
+
+
+def html(records: list[Record]) -> str:
+    """The page."""
+    found = boards(records)
+    figures = plots(found, "svg")
+    sections = [
+        {
+            "tables": [
+                tables.board_table(board),
+                *[tables.ablation_table(board)] * bool(tables.ablations(board)),
+            ],
+            "plots": [plot for plot in figures if plot.board is board],
+        }
+        for board in found
+    ]
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    return environment.get_template("page.html").render(
+        overall=[*map(tables.ranking_table, rankings(found))],
+        sweeps=[plot for plot in figures if plot.board is None],
+        sections=sections,
+        legend=tables.LEGEND,
+        cells=len(records),
+        unfinished=sum(not record.done for record in records),
+        hardware=sorted({record.hardware for record in records if record.hardware}),
+        commits=sorted(
+            {re.sub(r"(?<=^\w{10})\w+", "", record.commit) for record in records if record.commit}
+        ),
+    )
+
+
+def save_plots(records: list[Record], folder: Path) -> list[Path]:
+    """Write each plot of the page as a PNG file."""
+    store.prepare(folder)
+    paths: list[Path] = []
+    for plot in plots(boards(records), "png"):
+        name = re.sub(r"[^A-Za-z0-9]+", "-", plot.name).strip("-")[-120:]
+        path = folder / f"{name}.png"
+        paths.append(folder / f"{name}-{len(paths)}.png" if path in paths else path)
+        store.write_atomically(paths[-1], plot.image)
+    return paths

@@ -1,0 +1,194 @@
+"""The figures of a report."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from .boards import Board, Row, grouped
+
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # A `$` in a name is a dollar sign.
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.use_mathtext": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "shiftcf",
+}
+_LINEAR_BELOW = 0.01
+_PANELS_ACROSS, _MOST_PANELS = 4, 12
+_MARKERS = "osD^vPX"
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure as the bytes of an image. `board` is None for one that spans several."""
+
+    name: str
+    caption: str
+    image: bytes
+    board: Board | None = None
+
+
+def _look(index: int, row: Row) -> dict[str, Any]:
+    colour = f"C{index % 10}" if row.newest.competitor else "black"
+    return {"color": colour, "marker": _MARKERS[index % len(_MARKERS)], "markersize": 5}
+
+
+def _score_figure(
+    lines: dict[str, list[tuple[float, Row]]], score: str, looks: dict[str, int]
+) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(7.5, max(3.6, 0.2 * len(lines))), layout="constrained")
+    axes, handles, means = figure.add_subplot(), [], []
+    for label, points in lines.items():
+        x, estimates = [place for place, _ in points], [row.mean(score) for _, row in points]
+        # A gap in the line, where a method has no score.
+        y = [estimate.mean if estimate else math.nan for estimate in estimates]
+        margins = [estimate.margin or 0 if estimate else 0 for estimate in estimates]
+        look = _look(looks[label], points[0][1])
+        bars = axes.errorbar(x, y, margins, linewidth=1.2, elinewidth=0.7, **look)
+        bars[2][0].set_alpha(0.45)
+        handles.append(Line2D([], [], linestyle="-" if len(x) > 1 else "", **look))
+        means += y
+    low, high = np.nanmin(means), np.nanmax(means)
+    if high > 20 * max(low, _LINEAR_BELOW):
+        axes.set_yscale("symlog", linthresh=_LINEAR_BELOW, linscale=0.4)
+        axes.set_ylim(low / 2 if low > _LINEAR_BELOW else min(low, 0) * 1.5 - _LINEAR_BELOW / 4, 2 * high)
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.set_ylabel(score)
+    axes.grid(alpha=0.25)
+    figure.legend(handles, list(lines), loc="outside right upper")
+    return figure, axes
+
+
+def _log_x(axes: Axes) -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _sweeps(boards: list[Board]) -> Iterator[tuple[str, str, list[Board]]]:
+    """Boards that differ in one numeric parameter, such as `d`, after the dataset's name and its own."""
+    for key in dict.fromkeys(key for board in boards for key in board.newest.dataset.parameters):
+
+        def family(board: Board, key: str = key) -> tuple[str, str]:
+            dataset = board.newest.dataset
+            return dataset.name, str(sorted((dataset.parameters | {key: None}).items()))
+
+        numeric = [
+            board for board in boards if type(board.newest.dataset.parameters.get(key)) in (int, float)
+        ]
+        for members in grouped(numeric, family):
+            if len({board.newest.dataset.parameters[key] for board in members}) < len(members):
+                alike = grouped(members, lambda board: str(sorted(board.newest.scoring.items())))
+                members = max(alike, key=len)
+            if len(members) > 1:
+                members.sort(key=lambda board: board.newest.dataset.parameters[key])
+                yield members[0].newest.dataset.name, key, members
+
+
+def _against_parameter(key: str, members: list[Board], looks: dict[str, int]) -> Figure | None:
+    places = [board.newest.dataset.parameters[key] for board in members]
+    points = [(place, row) for place, board in zip(places, members, strict=True) for row in board.rows]
+    own = grouped(points, lambda point: point[1].identity)
+    lines = {line[0][1].label: line for line in own if any(row.whole for _, row in line)}
+    if not lines:
+        return None
+    figure, axes = _score_figure(lines, members[0].newest.ranking, looks)
+    if 0 < 10 * places[0] <= places[-1]:
+        _log_x(axes)
+    axes.set_xticks(places)
+    axes.set_xlabel(key)
+    return figure
+
+
+def _against_time(board: Board, looks: dict[str, int]) -> Figure | None:
+    times = ((row, row.mean("fit_seconds")) for row in board.rows)
+    lines = {row.label: [(time.mean, row)] for row, time in times if time and time.mean > 0}
+    if not lines:
+        return None
+    figure, axes = _score_figure(lines, board.newest.ranking, looks)
+    _log_x(axes)
+    seconds = [math.log10(line[0][0]) for line in lines.values()]
+    axes.set_xlim(10.0 ** math.floor(min(seconds) - 0.1), 10.0 ** math.ceil(max(seconds) + 0.1))
+    axes.set_xlabel("fit time (s)")
+    return figure
+
+
+def _panel(axes: Axes, examples: dict[str, Any]) -> None:
+    for name, style in (("truth", {"alpha": 0.3, "markersize": 8}), ("draws", {"markersize": 3})):
+        for unit, points in enumerate(map(np.array, examples[name])):
+            x = points[:, 0] if points.shape[1] > 1 else np.full(len(points), unit)
+            pale = name == "truth" and len(points) > 1
+            fill = {"markeredgewidth": 0, "alpha": 0.12} if pale else {"markeredgewidth": 0}
+            axes.plot(x, points[:, -1], "o", color=f"C{unit}", **style | fill)
+
+
+def _examples(board: Board) -> tuple[Figure, int] | None:
+    def drawable(row: Row) -> set[int]:
+        return {seed for seed, record in row.records.items() if {"truth", "draws"} <= record.examples.keys()}
+
+    seed = min((seed for row in board.rows for seed in drawable(row)), default=None)
+    if seed is None:
+        return None
+    rows = [row for row in board.rows if seed in drawable(row)][:_MOST_PANELS]
+    across = min(len(rows), _PANELS_ACROSS)
+    down = math.ceil(len(rows) / across)
+    figure = Figure(figsize=(2.3 * across + 0.4, 2.1 * down + 0.4), layout="constrained")
+    for index, row in enumerate(rows):
+        axes = figure.add_subplot(down, across, index + 1)
+        _panel(axes, row.records[seed].examples)
+        axes.set_title(row.label, wrap=False)
+        axes.locator_params(nbins=4)
+    width = len(rows[0].records[seed].examples["truth"][0][0])
+    figure.supxlabel("outcome column 0" if width > 1 else "unit", fontsize=9)
+    figure.supylabel(f"outcome column {width - 1}", fontsize=9)
+    return figure, seed
+
+
+def _figures(boards: list[Board]) -> Iterator[tuple[str, str, Figure, Board | None]]:
+    labels = dict.fromkeys(row.label for board in boards for row in board.rows)
+    looks = {label: index for index, label in enumerate(labels)}
+    for name, key, members in _sweeps(boards):
+        if figure := _against_parameter(key, members, looks):
+            score, ends = members[0].newest.ranking, f"{members[0].label} to {members[-1].label}"
+            yield (
+                f"{name}-against-{key}",
+                f"{score} against {key}, from {ends}, with 95% intervals.",
+                figure,
+                None,
+            )
+    for board in boards:
+        if figure := _against_time(board, looks):
+            caption = f"{board.newest.ranking} against fit time on {board.label}, with 95% intervals."
+            yield f"{board.label}-time", caption, figure, board
+        if drawn := _examples(board):
+            caption = (
+                f"True (large, pale) and generated (small, solid) counterfactuals on {board.label}, "
+                f"seed {drawn[1]}. Each colour is one unit, and each panel has its own axes."
+            )
+            yield f"{board.label}-examples", caption, drawn[0], board
+
+
+def plots(boards: list[Board], form: str) -> list[Plot]:
+    """Every figure that the boards allow, as `svg` or `png`."""
+    found = []
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for name, caption, figure, board in _figures(boards):
+            image = io.BytesIO()
+            figure.savefig(image, format=form, dpi=150, metadata={"Date": None} if form == "svg" else None)
+            found.append(Plot(name, caption, image.getvalue(), board))
+    return found

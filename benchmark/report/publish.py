@@ -1,0 +1,33 @@
+"""A run's records as a folder fit to commit."""
+
+from pathlib import Path
+
+from ..harness import store
+from .boards import boards
+from .render import render
+
+_HEADING = "# Leaderboard\n\n`shiftcf publish` wrote this page from the records beside it.\n\n"
+
+
+def publish(source: Path, destination: Path) -> int:
+    """Make the destination hold just the source's records and their leaderboard, and return how many."""
+    if source.resolve() == destination.resolve():
+        raise ValueError("publish needs two different folders")
+    page, old = destination / "README.md", store.record_files(destination)
+    if (old or page.exists()) and not (page.exists() and page.read_bytes().startswith(_HEADING.encode())):
+        raise ValueError(f"{destination} holds a run or a README.md that publish did not write")
+    records = store.read([source])
+    found = boards(records)
+    if stale := [f"{row.label} on {board.label}" for board in found for row in board.rows if row.stale]:
+        raise ValueError(f"{stale[0]} has seeds from older code or data: run them again first")
+    store.prepare(destination)
+    store.write_atomically(page, (_HEADING + render(records, "md")).encode())
+    written = set()
+    for row in (row for board in found for row in board.rows):
+        for seed, record in row.records.items():
+            # A report draws only the first seed's examples, and they are most of a record's size.
+            kept = record if seed == min(row.records) else record.model_copy(update={"examples": {}})
+            written.add(store.save(destination, kept))
+    for file in set(old) - written:
+        file.unlink(missing_ok=True)
+    return len(written)
