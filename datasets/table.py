@@ -103,7 +103,8 @@ class Table(Measured):
         both = np.array(sorted(set(source.unit) & set(target.unit)), object)
         if len(both) < LEAST_UNITS:
             raise ValueError(
-                f"{self.path} has {len(both)} units measured in both domains, and at least {LEAST_UNITS} are needed"
+                f"{self.path} has {len(both)} units measured in both domains, "
+                f"and at least {LEAST_UNITS} are needed"
             )
         return np.array_split(stream(seed, "split").permutation(both), 3)
 

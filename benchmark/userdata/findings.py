@@ -77,7 +77,7 @@ def link_holds(problem: Problem, comparison: Comparison | None, same_population:
     if comparison is None:
         return Finding(
             "warning",
-            f"Fewer than {LEAST_PAIRS} rows of the two tables have similar causes, so nothing supports the link.",
+            f"Fewer than {LEAST_PAIRS} rows of the tables have similar causes: nothing supports the link.",
         )
     linked, above = link_names(problem), comparison.above
     extreme = int(np.abs(above - 0.5).argmax())
@@ -85,9 +85,9 @@ def link_holds(problem: Problem, comparison: Comparison | None, same_population:
     if not 1 - _APART < above[extreme] < _APART:
         return Finding(
             "warning",
-            f"The link's sides hardly overlap: at equal causes the target's side of {linked[extreme]!r} is the "
-            f"greater in {above[extreme]:.0%} of pairs. Its columns or scale are wrong, or the tables hold "
-            "quite different units.",
+            f"The link's sides hardly overlap: at equal causes the target's side of {linked[extreme]!r} "
+            f"is the greater in {above[extreme]:.0%} of pairs. Its columns or scale are wrong, or the "
+            "tables hold quite different units.",
             figures,
         )
     if (drift := comparison.violation()) is not None:
@@ -155,7 +155,8 @@ def _gap(first: Array, second: Array) -> float:
     scale = np.where(
         np.isnan(scale), np.square(deviations(np.vstack([first[0, :, 0], second[0, :, 0]]))), scale
     )
-    return float(np.sqrt(squared / scale).max())
+    rounding = np.square(1e-12 * np.abs(first).max((0, 1, 2)))
+    return float(np.sqrt(squared / np.maximum(scale, rounding)).max())
 
 
 def agreement(what: str, answers: dict[str, Array]) -> Finding:

@@ -146,6 +146,9 @@ def compare(problem: Problem, link: Link, rng: Generator) -> Comparison | None:
     with torch.no_grad():
         sides = [link.content(domain, torch.tensor(table.y[kept])) for domain, table, kept in tables]
     values, standard = torch.stack(sides).cpu().numpy(), (x - centre) / scale
+    # Noise on one side alone would blur its chances, so the quieter side gets as much.
+    variances = np.square([link.noise_in(domain) for domain in DOMAINS])
+    values = values + np.sqrt(variances.max() - variances)[:, None, None] * rng.normal(size=values.shape)
     fitted = trend(np.vstack(list(standard)), np.vstack(list(values))).reshape(values.shape)
     # A trend would break the ties of a coordinate with two values, and in one direction.
     residuals = values - fitted * [len(np.unique(column)) > 2 for column in values.T]

@@ -17,7 +17,7 @@ from .support import deviations
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BLUE, _ORANGE, _RED = "#0072b2", "#e69f00", "#b2182b"
+_BLUE, _PALE, _ORANGE, _RED = "#0072b2", "#a6d1ec", "#e69f00", "#b2182b"
 _POINTS, _BARS = 500, 12
 
 
@@ -54,13 +54,16 @@ def _sides(problem: Problem, comparison: Comparison, cause: int, coordinate: int
 
 def _drift(problem: Problem, drift: Drift, axes: "Axes") -> None:
     axes.errorbar(drift.centres, drift.shares, 2 * drift.errors, color=_BLUE, marker="o", capsize=3)
-    label = f"chance that the target is {drift.chance}\n(flat under a right link)"
+    label = f"chance that the target's {link_names(problem)[drift.coordinate]} is {drift.chance}\n(flat under a right link)"
     axes.set(xlabel=names(problem.schema.causes)[drift.cause], ylabel=label, ylim=(-0.02, 1.02))
 
 
 def _bars(figures: Mapping[str, float], limit: float, label: str, axes: "Axes") -> None:
     shown = sorted(figures, key=figures.__getitem__)[-_BARS:]
-    axes.barh([name[:40] for name in shown], [figures[name] for name in shown], 0.6, color=_BLUE)
+    axes.barh(range(len(shown)), [figures[name] for name in shown], 0.7, color=_PALE)
+    for place, name in enumerate(shown):
+        axes.annotate(f" {name[:48]}", (0, place), verticalalignment="center", annotation_clip=False)
+    axes.set_yticks([])
     axes.axvline(limit, color="grey", linestyle="--")
     axes.set(xlabel=f"{label}\n(dashed: the warning level)", xlim=(0, max(1, *figures.values()) * 1.02))
     axes.set_ylim(-0.6, max(len(shown), 3) - 0.4)
@@ -87,7 +90,7 @@ def _panels(
     for check in ("seeds", "methods"):
         if figures := findings[check].figures:
             panels.append(
-                (check, partial(_bars, figures, DISAGREEMENT, "gap between mean answers, in deviations"))
+                (check, partial(_bars, figures, DISAGREEMENT, "gap in mean answers, in deviations"))
             )
     return panels
 

@@ -57,7 +57,7 @@ class Snapshot:
 
     def _pack_tensor(self, kind: str, key: str, tensor: Tensor) -> dict[str, Any]:
         # The order of the axes in memory decides how products round, so it is kept.
-        axes = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride(axis))
+        axes = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride()[axis])
         self.tensors[key] = tensor.detach().cpu().permute(axes).clone(memory_format=torch.contiguous_format)
         return {kind: key, "axes": axes}
 

@@ -55,7 +55,7 @@ class Region:
 
     def excludes(self, points: Array) -> NDArray[np.bool_]:
         """Which points lie outside."""
-        inside = ((points >= self.low) & (points <= self.high)).all(1)
+        inside = np.asarray(((points >= self.low) & (points <= self.high)).all(1))
         distances, _ = self._tree.query(
             (points[inside] - self.low) / self.scale, distance_upper_bound=self.reach
         )

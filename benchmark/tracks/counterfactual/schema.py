@@ -64,7 +64,8 @@ class Variable:
         levels = sorted({str(value) for part in columns.values() for value in part.dropna().unique()})
         if not 0 < len(levels) <= MAX_LEVELS:
             raise ValueError(
-                f"{' with '.join(columns)}, column {name!r}, has {len(levels)} categories, not 1 to {MAX_LEVELS}"
+                f"{' with '.join(columns)}, column {name!r}, has {len(levels)} categories, "
+                f"not 1 to {MAX_LEVELS}"
             )
         return cls(name, tuple(levels))
 
@@ -75,7 +76,7 @@ class Variable:
             return as_numbers(argument, column)[:, None]
         codes, distinct = pd.factorize(column)
         # A blank has the code -1, and so takes the last entry.
-        codes = np.append(pd.Index(self.levels).get_indexer([str(value) for value in distinct]), -1)[codes]
+        codes = np.append(pd.Index(self.levels).get_indexer(distinct.map(str)), -1)[codes]
         if (codes < 0).any():
             row = int(codes.argmin())
             raise ValueError(
