@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .graphs.estimation import estimate as estimate
+    from .graphs.identification import identify as identify
     from .harness.runner import run as run
     from .harness.table import load as load
     from .registry import dataset as dataset
@@ -34,7 +36,9 @@ _HOMES = {
     "Simulated": "tracks.counterfactual.dataset",
     "dataset": "registry",
     "diagnose": "userdata.diagnosis",
+    "estimate": "graphs.estimation",
     "fit": "userdata.model",
+    "identify": "graphs.identification",
     "load": "harness.table",
     "load_model": "userdata.model",
     "method": "registry",

@@ -1,0 +1,41 @@
+"""The command that asks whether an effect follows from the available data."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer()
+
+
+@app.command()
+def identify(
+    file: Annotated[Path, Argument(help="A TOML or JSON file with a diagram, the studies and a query.")],
+    data: Annotated[
+        list[str] | None,
+        Option(metavar="[TERM=]FILE", help="A study's table, for an estimate. Repeat it for each study."),
+    ] = None,
+    count: Annotated[
+        str | None, Option(metavar="COL", help="The column with each row's number of units.")
+    ] = None,
+    level: Annotated[float, Option(help="The intervals' confidence level.")] = 0.95,
+    draws: Annotated[int, Option(help="Bootstrap replicates.")] = 1000,
+    seed: Annotated[int, Option(min=0, help="The seed of the bootstrap.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each case.")] = False,
+) -> None:
+    """Say whether and how an effect follows from the available studies, and estimate it."""
+    from ..graphs import files, identification
+
+    if data:
+        from ..graphs.estimation import estimate
+        from ..userdata.reading import read_table
+
+        case = files.read_case(file)
+        tables = {term: read_table(path, columns) for term, path, columns in files.table_files(case, data)}
+        found = estimate(case, tables, count=count, level=level, draws=draws, seed=seed)
+        print(json.dumps(found.as_dict()) if as_json else found)
+    else:
+        answers = [identification.identify(case) for case in files.read_cases(file)]
+        print(*(json.dumps(a.as_dict()) if as_json else a for a in answers), sep="\n" if as_json else "\n\n")

@@ -1,0 +1,1 @@
+"""Selection diagrams, and whether and how an effect follows from the studies at hand."""

@@ -1,0 +1,107 @@
+"""Datasets of this track: binary models, whose effects are exact, and samples from their studies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from pydantic import Field
+
+from ...graphs.case import Case
+from ...graphs.models import Family, confounded_pairs
+from ..base import Track
+from ..seeding import stream
+from .problem import Question
+
+Weights = Mapping[str, Mapping[str, float]]
+
+
+class Scenario:
+    """A case and the logistic model behind it.
+
+    Args:
+        case: Its query is the effect of `x` on `y`.
+        weights: For each variable, the weights of its log odds on its parents, which count as -1 or 1. The
+            key `1` is the intercept, `a*b` a product, and `a<->b` that edge's hidden fair coin. A variable
+            written `Pa:z` replaces `z` in the population `Pa`, and `S=1` is the sampling.
+        identifiable: Whether the query follows from the studies.
+    """
+
+    def __init__(self, case: Mapping[str, Any], weights: Weights, identifiable: bool = True) -> None:
+        self.case, self.weights, self.identifiable = case, weights, identifiable
+        self._parsed = Case.parse(case)
+        diagram = self._parsed.diagram
+        self._family = Family(diagram, diagram.variables, confounded_pairs(diagram, diagram.variables))
+        self._log_odds = np.zeros(self._family.size)
+        for key, terms in weights.items():
+            population, _, name = key.rpartition(":")
+            parents = self._family.parents[name]
+            signs = 2 * np.indices((2,) * len(parents)).reshape(len(parents), 1 << len(parents)) - 1
+            values = {"1": np.ones(signs.shape[1]), **dict(zip(parents, signs, strict=True))}
+            self._log_odds[self._family.slot(population, name)] = sum(
+                weight * np.prod([values[part] for part in term.split("*")], axis=0)
+                for term, weight in terms.items()
+            )
+
+    @property
+    def effect(self) -> float:
+        """The exact answer."""
+        return float(np.diff(self._family.law(self._log_odds, self._parsed.query)[:, 1])[0])
+
+    @property
+    def association(self) -> float:
+        """`P(y=1|x=1) - P(y=1|x=0)` in the query's population."""
+        seen = self._parsed.query._replace(actions=0, given=self._parsed.query.actions)
+        return float(np.diff(self._family.law(self._log_odds, seen)[:, 1])[0])
+
+    def question(self, n: int, rng: Generator) -> Question:
+        """`n` units from each study. An experiment assigns its arms with equal chances."""
+        diagram, tables = self._parsed.diagram, {}
+        for text, study in zip(self.case["available"], self._parsed.studies, strict=True):
+            law = self._family.law(self._log_odds, study)
+            conditions = (study.actions | study.given) & diagram.variables
+            names = [*diagram.named(conditions), *diagram.named(study.outcomes)]
+            cells = rng.choice(law.size, n, p=law.ravel() / len(law))
+            tables[text] = pd.DataFrame(
+                np.transpose(np.unravel_index(cells, (2,) * len(names))), columns=names
+            )
+        return Question(deepcopy(self.case), tables)
+
+
+@dataclass(frozen=True)
+class EffectDataset(ABC):
+    """Independent questions, with `n` units in each study of each."""
+
+    n: Annotated[int, Field(ge=10, le=1_000_000)] = 5000
+    questions: Annotated[int, Field(ge=1, le=10_000)] = 100
+
+    @property
+    def track(self) -> Track:
+        from .track import Effects  # The track scores this class, so it imports it.
+
+        return Effects()
+
+    @property
+    def identified(self) -> bool:
+        """Whether some of the questions have an answer."""
+        return True
+
+    @property
+    def assumption(self) -> str:
+        """What identification rests on, or why it fails."""
+        return "the selection diagram that comes with each question is right"
+
+    @abstractmethod
+    def scenarios(self, seed: int) -> list[Scenario]:
+        """The truth behind each question of `problem(seed)`."""
+
+    def problem(self, seed: int = 0) -> list[Question]:
+        """All that a method may see."""
+        if self.n * self.questions > 10_000_000:
+            raise ValueError(f"n times questions is {self.n * self.questions:,}, and the limit is 10,000,000")
+        rng = stream(seed, "studies")
+        return [scenario.question(self.n, rng) for scenario in self.scenarios(seed)]

@@ -1,0 +1,5 @@
+"""Datasets of the effect track."""
+
+from . import diagrams, examples
+
+__all__ = ["diagrams", "examples"]
