@@ -15,6 +15,7 @@ from .dataset import Measured, Simulated
 from .schema import Array, as_numbers
 
 _EXAMPLE_UNITS, _EXAMPLE_DRAWS, _EXAMPLE_COLUMNS = 4, 32, 4
+_LARGEST_ANSWER = 1e100
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def checked(what: str, values: Any, shape: tuple[int, ...]) -> Array:
     array = as_numbers(what, values)
     if array.shape != shape:
         raise ValueError(f"{what} has shape {array.shape}, not {shape}")
+    if max(array.max(), -array.min()) > _LARGEST_ANSWER:
+        raise ValueError(f"{what} has a value beyond ±{_LARGEST_ANSWER:g}, too large to score")
     return array
 
 

@@ -11,18 +11,22 @@ from ...stats.energy import energy_distance, energy_score
 from ...stats.mmdagg import mmdagg
 from .schema import Array
 
-FLOOR = 1e-6
+FLOOR = 0.01
+_ROUNDING = 1e-13
+_COVERED_WITHIN = 1e-6
+_FARTHEST = 1e8
+_LEAST_BLIND_DISTANCE = 0.01
 _RESAMPLES = 1000
 
 
 def floored(scale: Array, sample: Array) -> Array:
     """`scale`, raised to `FLOOR` times each coordinate's deviation over the whole `sample`.
 
-    A constant coordinate takes the mean deviation of the others, or 1 if all are constant.
+    One that is constant but for rounding takes the mean deviation of the others, or 1 if all are.
     """
     rows = sample.reshape(-1, sample.shape[-1])
     overall = rows.std(0)
-    varies = np.ptp(rows, axis=0) > 0
+    varies = np.ptp(rows, axis=0) > _ROUNDING * np.abs(rows).max(0)
     return np.where(
         varies, np.maximum(scale, FLOOR * overall), overall[varies].mean() if varies.any() else 1.0
     )
@@ -40,6 +44,12 @@ def rejection_rate(truth: Array, answers: Array, seed: int) -> float:
     return float(np.mean(mmdagg(truth, answers, seed=seed).reject))
 
 
+def _bounded(errors: Array) -> torch.Tensor:
+    # A lone far draw cancels between the terms of an energy statistic. Unclipped, it would leave its
+    # rounding error behind, which can be huge and negative.
+    return torch.as_tensor(errors.clip(-_FARTHEST, _FARTHEST))
+
+
 class UnitTruth:
     """The yardstick of `unit_error`.
 
@@ -52,11 +62,11 @@ class UnitTruth:
         self.law = law
         self.scale = floored(np.sqrt(blind.var(1, ddof=1).mean(0)), blind)
         self.blind_distance = self._distance(blind)
-        if self.blind_distance <= 0:
-            raise ValueError("unit_error is undefined: this dataset's counterfactuals ignore the unit")
+        if self.blind_distance < _LEAST_BLIND_DISTANCE:
+            raise ValueError("unit_error is undefined: these counterfactuals hardly depend on the unit")
 
     def _distance(self, draws: Array) -> float:
-        scaled = torch.as_tensor(draws / self.scale), torch.as_tensor(self.law / self.scale)
+        scaled = (_bounded((sample - self.law[:, :1]) / self.scale) for sample in (draws, self.law))
         return float(energy_distance(*scaled).mean())
 
     def error(self, draws: Array) -> float:
@@ -69,11 +79,11 @@ def outcome_terms(draws: Array, outcomes: Array, scale: Array) -> dict[str, Arra
     errors = (draws - outcomes[:, None]) / scale
     # With Weibull positions an exact method covers 90% however few the draws, from 19 up.
     low, high = np.quantile(errors, [0.05, 0.95], axis=1, method="weibull")
-    centred = torch.as_tensor(errors)
+    centred = _bounded(errors)
     return {
         "energy_score": energy_score(centred, torch.zeros_like(centred[:, 0])).cpu().numpy(),
         "rmse": np.square(errors.mean(1)).mean(1),
-        "coverage90": ((low <= FLOOR) & (high >= -FLOOR)).mean(1),
+        "coverage90": ((low <= _COVERED_WITHIN) & (high >= -_COVERED_WITHIN)).mean(1),
     }
 
 
