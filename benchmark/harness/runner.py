@@ -50,7 +50,7 @@ class Resources:
             check_device(self.device)
 
     def placed(self, cells: Iterable[Cell]) -> list[Cell]:
-        """The cells, set to run on this device."""
+        """The cells, set to run on this kind of device. Which GPU it is stays out of the key."""
         return [cell.but(device=self.device.partition(":")[0]) for cell in cells]
 
     def carry_out(self, cells: Sequence[Cell]) -> Generator[Record | None]:

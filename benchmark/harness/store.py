@@ -63,7 +63,7 @@ def reusable(folder: Path, blank: Record) -> Record | None:
     path = _path(folder, blank, done=True)
     try:
         stored = parse_stored(Record, path.read_bytes(), str(path))
-    except (FileNotFoundError, Damaged):
+    except (FileNotFoundError, NotADirectoryError, Damaged):
         return None
     if not stored.done or (stored.slot, stored.version) != (blank.slot, blank.version):
         return None

@@ -23,12 +23,13 @@ _LATEX = {
 _LATEX_WIDTH = 88
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
+    """The text with a space for each control character."""
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def _grid(table: Table) -> list[list[str]]:
-    return [table.header, *([_printable(value.text) for value in row] for row in table.rows)]
+    return [table.header, *([printable(value.text) for value in row] for row in table.rows)]
 
 
 def _parts(table: Table, width: int) -> Iterator[list[list[str]]]:
@@ -49,18 +50,18 @@ def as_text(tables: Iterable[Table], width: int) -> str:
     """For a terminal of this width."""
     blocks = []
     for table in tables:
-        lines = [_printable(table.title)]
+        lines = [printable(table.title)]
         for part in _parts(table, width):
             header, *rows = ("  ".join(line).rstrip() for line in part)
             lines += ["-" * len(header), header, *rows]
-        notes = [textwrap.fill(_printable(note), width, subsequent_indent="  ") for note in table.notes]
+        notes = [textwrap.fill(printable(note), width, subsequent_indent="  ") for note in table.notes]
         blocks.append("\n".join(lines + notes))
     return "\n\n".join(blocks) + "\n"
 
 
 def _markdown(text: str) -> str:
     # Inside a word, `_` is no markup, and neither are brackets that no `(`, `[` or `:` follows.
-    text = re.sub(r"[\\`*|~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])", r"\\\g<0>", _printable(text))
+    text = re.sub(r"[\\`*|~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])", r"\\\g<0>", printable(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
@@ -84,7 +85,7 @@ def _latex(text: str) -> str:
         accented = character <= "ÿ" and len(unicodedata.normalize("NFD", character)) == 2
         return character if accented else f"(U+{ord(character):04X})"
 
-    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", "".join(map(escape, _printable(text))))
+    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", "".join(map(escape, printable(text))))
 
 
 def as_latex(tables: Iterable[Table]) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from .boards import Board, Row, grouped
+from .formats import printable
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A `$` in a name is a dollar sign.
@@ -40,6 +42,11 @@ class Plot:
     caption: str
     image: bytes
     board: Board | None = None
+
+
+def _drawable(label: str, width: int) -> str:
+    """A name that fits a legend or a title. A control character would make the SVG unreadable."""
+    return textwrap.fill(printable(label)[: 3 * width], width)
 
 
 def _look(index: int, row: Row) -> dict[str, Any]:
@@ -69,7 +76,7 @@ def _score_figure(
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.set_ylabel(score)
     axes.grid(alpha=0.25)
-    figure.legend(handles, list(lines), loc="outside right upper")
+    figure.legend(handles, [_drawable(label, 40) for label in lines], loc="outside right upper")
     return figure, axes
 
 
@@ -128,29 +135,30 @@ def _against_time(board: Board, looks: dict[str, int]) -> Figure | None:
 
 
 def _panel(axes: Axes, examples: dict[str, Any]) -> None:
-    for name, style in (("truth", {"alpha": 0.3, "markersize": 8}), ("draws", {"markersize": 3})):
+    # This palette has each colour twice: solid, then pale.
+    for name, size, pale in (("truth", 10, 1), ("draws", 3, 0)):
         for unit, points in enumerate(map(np.array, examples[name])):
             x = points[:, 0] if points.shape[1] > 1 else np.full(len(points), unit)
-            pale = name == "truth" and len(points) > 1
-            fill = {"markeredgewidth": 0, "alpha": 0.12} if pale else {"markeredgewidth": 0}
-            axes.plot(x, points[:, -1], "o", color=f"C{unit}", **style | fill)
+            colour = mpl.colormaps["tab20"](2 * unit + pale)
+            axes.plot(x, points[:, -1], "o", color=colour, markersize=size, markeredgewidth=0)
+    axes.margins(0.08)
 
 
 def _examples(board: Board) -> tuple[Figure, int] | None:
-    def drawable(row: Row) -> set[int]:
+    def seeds_of(row: Row) -> set[int]:
         return {seed for seed, record in row.records.items() if {"truth", "draws"} <= record.examples.keys()}
 
-    seed = min((seed for row in board.rows for seed in drawable(row)), default=None)
+    seed = min((seed for row in board.rows for seed in seeds_of(row)), default=None)
     if seed is None:
         return None
-    rows = [row for row in board.rows if seed in drawable(row)][:_MOST_PANELS]
+    rows = [row for row in board.rows if seed in seeds_of(row)][:_MOST_PANELS]
     across = min(len(rows), _PANELS_ACROSS)
     down = math.ceil(len(rows) / across)
     figure = Figure(figsize=(2.3 * across + 0.4, 2.1 * down + 0.4), layout="constrained")
     for index, row in enumerate(rows):
         axes = figure.add_subplot(down, across, index + 1)
         _panel(axes, row.records[seed].examples)
-        axes.set_title(row.label, wrap=False)
+        axes.set_title(_drawable(row.label, 26))
         axes.locator_params(nbins=4)
     width = len(rows[0].records[seed].examples["truth"][0][0])
     figure.supxlabel("outcome column 0" if width > 1 else "unit", fontsize=9)

@@ -1,0 +1,3 @@
+from harness_kit import cli, sandbox, toys
+
+__all__ = ["cli", "sandbox", "toys"]

@@ -1,0 +1,72 @@
+import importlib
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+import shiftcf
+from shiftcf import registry
+
+PLUGIN = "import shiftcf\n@shiftcf.register('{}')\nclass Mine:\n    def fit(self, problem, seed=0): ...\n"
+
+
+def test_settings_are_read_by_the_types_of_their_fields(sandbox):
+    @shiftcf.register("typed")
+    @dataclass
+    class Typed:
+        rate: float = 1.0
+        flag: bool = True
+        layers: tuple[int, ...] = (1,)
+        limit: int | None = 3
+
+        def fit(self, problem, seed=0): ...
+
+    shiftcf.preset("typed-off", "typed", flag=False, rate=5)
+    built = shiftcf.method("typed-off[rate=1e-3,layers='[4,8]',limit=null]")
+    assert built == Typed(0.001, False, (4, 8), None)
+    assert registry.configure("typed", Typed, registry.parameters(built)) == built
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("papr", "did you mean paper"),
+        ("paper[priros=same]", "did you mean priors"),
+        ("paper[d=1.5]", "d=1.5"),
+        ("paper[overlap=NaN]", "overlap=NaN"),
+    ],
+)
+def test_mistakes_name_their_cause(spec, message):
+    with pytest.raises(ValueError, match=message):
+        shiftcf.dataset(spec)
+
+
+def test_a_plugin_cannot_take_a_built_in_name(sandbox):
+    with pytest.raises(ValueError, match=r"mine.py, line 2: .*'carry' is taken"):
+        registry.load_plugin(sandbox.write("mine.py", PLUGIN.format("carry")))
+
+
+@pytest.mark.parametrize("file", ["random.py", "my method.v2.py"])
+def test_any_file_name_loads_and_shadows_nothing(sandbox, file):
+    before = sys.modules["random"]
+    for _ in range(2):
+        registry.load_plugin(sandbox.write(file, PLUGIN.format("mine")))
+    assert type(shiftcf.method("mine")).__name__ == "Mine"
+    assert sys.modules["random"] is before
+
+
+def test_a_missing_or_broken_plugin_is_explained(sandbox):
+    with pytest.raises(ValueError, match="not an existing"):
+        registry.load_plugin("absent.py")
+    with pytest.raises(ValueError, match="SyntaxError"):
+        registry.load_plugin(sandbox.write("broken.py", "def ("))
+
+
+def test_an_installed_package_is_found_by_its_entry_point(sandbox):
+    sandbox.write("site/theirs.py", PLUGIN.format("theirs"))
+    sandbox.write("site/theirs-1.dist-info/METADATA", "Name: theirs\nVersion: 1\n")
+    sandbox.write("site/theirs-1.dist-info/entry_points.txt", "[shiftcf]\ngood = theirs\nbad = not_there\n")
+    sys.path.append(str(sandbox.folder / "site"))
+    importlib.import_module("shiftcf.registry.entries")._load_entry_points.cache_clear()
+    with pytest.warns(UserWarning, match="'bad' failed to load"):
+        assert "theirs" in registry.entries("method")
