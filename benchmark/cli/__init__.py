@@ -1,5 +1,7 @@
 """The command line. A module here with an `app` adds its commands, and imports heavy things inside them."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -27,6 +29,9 @@ def application() -> typer.Typer:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake ends in one message and exit code 1."""
+    # Imports make a million objects that live to the end. Searching them for cycles would take a second.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         application()(arguments, prog_name="shiftcf")
     except (ValueError, OSError) as error:

@@ -1,6 +1,7 @@
 """One cell, from its problem to its record, in this process."""
 
 import copy
+import json
 import random
 import time
 import traceback
@@ -90,7 +91,7 @@ def graded(cell: Cell, grades: Grades, **fields: Any) -> Record:
         "ideals": {name: ideals[name] for name in names},
         "intervals": grades.intervals,
         "answers": digest(grades.examples) if grades.examples else "",
-        "examples": grades.examples,
+        "examples": json.dumps(grades.examples, separators=(",", ":")) if grades.examples else "",
     }
     return Record.model_validate(dict(cell.blank) | outcome | fields)
 

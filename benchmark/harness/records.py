@@ -81,7 +81,8 @@ class Record(_Stored):
     versions: dict[str, str] = {}
     commit: str | None = None
     answers: str = ""
-    examples: dict[str, Any] = {}
+    # Kept as JSON text: as lists of floats, it takes most of the time of reading a record.
+    examples: str = ""
 
     @pydantic.model_validator(mode="after")
     def _scores_are_whole(self) -> "Record":

@@ -1,6 +1,7 @@
 """The figures of a report."""
 
 import io
+import json
 import math
 import textwrap
 import warnings
@@ -146,7 +147,7 @@ def _panel(axes: Axes, examples: dict[str, Any]) -> None:
 
 def _examples(board: Board) -> tuple[Figure, int] | None:
     def seeds_of(row: Row) -> set[int]:
-        return {seed for seed, record in row.records.items() if {"truth", "draws"} <= record.examples.keys()}
+        return {seed for seed, record in row.records.items() if '"draws":' in record.examples}
 
     seed = min((seed for row in board.rows for seed in seeds_of(row)), default=None)
     if seed is None:
@@ -157,10 +158,10 @@ def _examples(board: Board) -> tuple[Figure, int] | None:
     figure = Figure(figsize=(2.3 * across + 0.4, 2.1 * down + 0.4), layout="constrained")
     for index, row in enumerate(rows):
         axes = figure.add_subplot(down, across, index + 1)
-        _panel(axes, row.records[seed].examples)
+        _panel(axes, examples := json.loads(row.records[seed].examples))
         axes.set_title(_drawable(row.label, 26))
         axes.locator_params(nbins=4)
-    width = len(rows[0].records[seed].examples["truth"][0][0])
+    width = len(examples["truth"][0][0])
     figure.supxlabel("outcome column 0" if width > 1 else "unit", fontsize=9)
     figure.supylabel(f"outcome column {width - 1}", fontsize=9)
     return figure, seed

@@ -26,7 +26,7 @@ def publish(source: Path, destination: Path) -> int:
     for row in (row for board in found for row in board.rows):
         for seed, record in row.records.items():
             # A report draws only the first seed's examples, and they are most of a record's size.
-            kept = record if seed == min(row.records) else record.model_copy(update={"examples": {}})
+            kept = record if seed == min(row.records) else record.model_copy(update={"examples": ""})
             written.add(store.save(destination, kept))
     for file in set(old) - written:
         file.unlink(missing_ok=True)

@@ -19,7 +19,7 @@ CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 
 
 def sample():
-    examples = {"truth": [[[0.0, 1.0], [0.1, 1.1]]], "draws": [[[0.2, 0.9], [0.0, 1.0]]]}
+    examples = json.dumps({"truth": [[[0.0, 1.0], [0.1, 1.1]]], "draws": [[[0.2, 0.9], [0.0, 1.0]]]})
     found = []
     for d in (1, 2):
         dataset = subject(f"data[d={d}]", parameters={"d": d})
