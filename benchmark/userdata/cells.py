@@ -1,7 +1,8 @@
 """A column of cells as numbers or labels, or a message that names the file, column and row."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..registry import suggest
 from .layout import fold, tidy
 
 _NUMBER = re.compile(r"\s*[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+−]?\d+)?\s*")
-_THOUSANDS = re.compile(r"\s*[-+−]?[1-9]\d{0,2},\d{3}\s*")
+_THOUSANDS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
 _WHOLE = re.compile(r"(-?\d+)[.,]0+")
 _QUANTITY = re.compile(r"\W{0,2}\d.*", re.DOTALL)
 _MISSING = re.compile(r"na|n/a|nan|null|-|\?|#[a-z/0]+[!?]?")
@@ -28,16 +29,26 @@ def label(value: Any) -> str:
     return text.title() if text.lower() in ("true", "false") else text
 
 
+def _gist(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".,;:")
+
+
+def marks_among_semicolons(cells: Iterable[str]) -> str:
+    """The decimal marks of a file with semicolons: the comma, and the point if some cell proves it."""
+    points = any("." in cell and _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell) for cell in cells)
+    return ",." if points else ","
+
+
 class Cells:
     """Reads the cells of one table, and holds it to one decimal mark.
 
     Args:
         name: What messages call the table.
-        decimal_comma: Whether `1,234` is known to be a little over 1.
+        decimal_marks: The marks that cannot mean thousands in this table, as in `1.234`.
     """
 
-    def __init__(self, name: str, decimal_comma: bool = False) -> None:
-        self.name, self._decimal_comma = name, decimal_comma
+    def __init__(self, name: str, decimal_marks: str = ".") -> None:
+        self.name, self._decimal_marks = name, decimal_marks
         self._marks: dict[str, str] = {}
 
     @staticmethod
@@ -94,8 +105,8 @@ class Cells:
         first = cells[marked[0]]
         for other in self._marks.values():
             self.refuse(column, marked[0], f"{first!r} has another decimal mark than {other}")
-        if mark == "," and not self._decimal_comma and all(_THOUSANDS.fullmatch(cells[at]) for at in marked):
-            problem = f"the comma in {first!r} may mark decimals or thousands: save the numbers without it"
+        if mark not in self._decimal_marks and all(_THOUSANDS.fullmatch(cells[at]) for at in marked):
+            problem = f"{first!r} may have decimals or thousands: save plain CSV with decimal points"
             self.refuse(column, marked[0], problem)
         self._marks[mark] = f"{first!r} in column {column.name!r}, row {column.index[marked[0]]}"
 
@@ -115,7 +126,7 @@ class Cells:
         """Refuse text that is more likely a fault than a category.
 
         Args:
-            spellings: The labels met so far in this column, by their folded form. It is added to.
+            spellings: The labels met so far in this column, by their `_gist`. It is added to.
         """
         distinct = list(labels.unique())
         quantities = 2 * sum(_QUANTITY.fullmatch(text) is not None for text in distinct) > len(distinct)
@@ -126,8 +137,8 @@ class Cells:
                 problem = f"{text!r} is a number among text"
             elif quantities and _QUANTITY.fullmatch(text):
                 problem = f"{text!r} is not a plain number"
-            elif spellings.setdefault(fold(text), text) != text:
-                problem = f"{text!r} is also spelled {spellings[fold(text)]!r}"
+            elif spellings.setdefault(_gist(text), text) != text:
+                problem = f"{text!r} is also spelled {spellings[_gist(text)]!r}"
             else:
                 continue
             self.refuse(labels, int((labels == text).argmax()), f"{problem}. {_DECLARE}")

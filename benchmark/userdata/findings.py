@@ -48,12 +48,19 @@ def link_names(problem: Problem) -> list[str]:
     return [f"link value {index}" for index in range(problem.shapes.content)]
 
 
+def _rounding(values: Array) -> Array:
+    """For each column, the size below which a difference means nothing."""
+    size: Array = 1e-12 * np.abs(values).reshape(-1, values.shape[-1]).max(0)
+    return size
+
+
 def _laws_differ(x: Array, values: Array, seed: int) -> bool:
     """MMDAgg between two samples `(2, rows, width)` whose rows share their causes `x`."""
     x, values = x[:_TESTED_ROWS], values[:, :_TESTED_ROWS]
     x = (x - x.mean(0)) / deviations(x)
     residuals = values - trend(x, values.mean(0))
-    first, second = (np.hstack([x, side]) for side in residuals / deviations(np.vstack(list(residuals))))
+    scale = np.maximum(deviations(np.vstack(list(residuals))), _rounding(values))
+    first, second = (np.hstack([x, side]) for side in residuals / scale)
     return bool(mmdagg(first, second, alpha=ALPHA, seed=derive(seed, "laws")).reject)
 
 
@@ -124,7 +131,7 @@ def _total_variance(draws: Array) -> Array:
 def _varying(draws: Array) -> Array:
     """`_total_variance`, and NaN for an outcome in which it is only rounding."""
     total = _total_variance(draws)
-    return np.where(np.sqrt(total) > 1e-14 * np.abs(draws).max((0, 1, 2)), total, np.nan)
+    return np.where(np.sqrt(total) > _rounding(draws), total, np.nan)
 
 
 def unit_dependence(outcomes: Columns, draws: Array) -> Finding:
@@ -155,8 +162,7 @@ def _gap(first: Array, second: Array) -> float:
     scale = np.where(
         np.isnan(scale), np.square(deviations(np.vstack([first[0, :, 0], second[0, :, 0]]))), scale
     )
-    rounding = np.square(1e-12 * np.abs(first).max((0, 1, 2)))
-    return float(np.sqrt(squared / np.maximum(scale, rounding)).max())
+    return float(np.sqrt(squared / np.maximum(scale, np.square(_rounding(first)))).max())
 
 
 def agreement(what: str, answers: dict[str, Array]) -> Finding:

@@ -54,7 +54,8 @@ def _sides(problem: Problem, comparison: Comparison, cause: int, coordinate: int
 
 def _drift(problem: Problem, drift: Drift, axes: "Axes") -> None:
     axes.errorbar(drift.centres, drift.shares, 2 * drift.errors, color=_BLUE, marker="o", capsize=3)
-    label = f"chance that the target's {link_names(problem)[drift.coordinate]} is {drift.chance}\n(flat under a right link)"
+    linked = link_names(problem)[drift.coordinate]
+    label = f"chance that target {linked} is {drift.chance}\n(flat under a right link)"
     axes.set(xlabel=names(problem.schema.causes)[drift.cause], ylabel=label, ylim=(-0.02, 1.02))
 
 

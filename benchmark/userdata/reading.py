@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..registry import suggest
-from .cells import Cells
+from .cells import Cells, marks_among_semicolons
 from .layout import HEAD_ROWS, Row, find_header, find_separator, fold, matches, tidy
 
 Data = str | os.PathLike[str] | pd.DataFrame
@@ -46,8 +46,8 @@ class Reader(ABC):
         done: The share of it that has been read.
     """
 
-    def __init__(self, name: str, header: Sequence[str], decimal_comma: bool = False) -> None:
-        self.name, self.done, self.cells = name, 0.0, Cells(name, decimal_comma)
+    def __init__(self, name: str, header: Sequence[str], decimal_marks: str = ".") -> None:
+        self.name, self.done, self.cells = name, 0.0, Cells(name, decimal_marks)
         self._positions = [position for position, cell in enumerate(header) if cell.strip()]
         self.columns = [tidy(header[position]) for position in self._positions]
         self._rows_per_chunk = max(1, _CELLS_PER_CHUNK // max(1, len(header)))
@@ -127,7 +127,7 @@ class _Parquet(Reader):
 class _Grid(Reader):
     """Rows of text, with perhaps a title above the header and empty rows anywhere."""
 
-    def __init__(self, name: str, wanted: Collection[str], decimal_comma: bool = False) -> None:
+    def __init__(self, name: str, wanted: Collection[str], semicolons: bool = False) -> None:
         self.name = name
         with closing(self._rows()) as rows:
             head = list(islice(rows, HEAD_ROWS))
@@ -135,7 +135,8 @@ class _Grid(Reader):
         if header is None:
             raise ValueError(f"{name} is empty")
         self._header, self._width = header + 1, len(head[header])
-        super().__init__(name, head[header], decimal_comma)
+        marks = marks_among_semicolons(chain.from_iterable(head[header:])) if semicolons else "."
+        super().__init__(name, head[header], marks)
         if not matches(self.columns, wanted) and all(map(Cells.is_number, self.columns)):
             raise ValueError(f"{name}, row {self._header}: expected a header of column names, not numbers")
 
@@ -183,7 +184,7 @@ class _Text(_Grid):
         self._path = path
         with self._open() as file:
             self._separator = find_separator(list(islice(file, HEAD_ROWS)), wanted)
-        super().__init__(str(path), wanted, decimal_comma=self._separator == ";")
+        super().__init__(str(path), wanted, semicolons=self._separator == ";")
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from ..tracks.counterfactual.schema import MAX_LEVELS, Schema
 from .cells import Cells
 from .layout import fold, tidy
 from .links import make_link
-from .reading import Data, Reader, open_table
+from .reading import MAX_CELLS, Data, Reader, open_table
 
 Names = str | Sequence[str]
 
@@ -75,6 +75,16 @@ def typed_tables(
             raise ValueError(f"{cells.name} has a single row to learn from, and at least 2 are needed")
         y = {name: _typed([(cells, rows[name])], fold(name) in declared)[0].array for name in names}
         tables.append((pd.DataFrame({name: x[name][side].array for name in causes}), pd.DataFrame(y)))
+        width = sum(
+            len(column.cat.categories) if column.dtype == "category" else 1
+            for frame in tables[-1]
+            for _, column in frame.items()
+        )
+        if width > MAX_WIDTH or width * len(rows) > MAX_CELLS:
+            raise ValueError(
+                f"{cells.name} has {len(rows):,} rows of {width:,} columns, counting one for each category. "
+                f"The limits are {MAX_WIDTH:,} columns and {MAX_CELLS:,} cells"
+            )
     return tables
 
 

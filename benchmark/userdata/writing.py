@@ -9,7 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pydantic_core import to_json
 
 from .cells import Cells
 from .reading import PARQUET, extra
@@ -87,6 +89,9 @@ def _write_text(parts: Iterable[pd.DataFrame], path: Path, separator: str) -> No
 
 
 def _cells(column: pd.Series) -> list[Any]:
+    if column.dtype == np.float64 and np.isfinite(column).all():
+        # The shortest exact digits, as repr gives, several times as fast.
+        return to_json(column.tolist())[1:-1].decode().split(",")
     cells: list[Any] = column.to_numpy(object, na_value="").tolist()
     return cells if column.dtype.kind in "biuf" else list(map(_inert, cells))
 

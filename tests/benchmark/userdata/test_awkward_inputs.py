@@ -131,6 +131,7 @@ def test_a_category_that_only_the_source_has_is_marked():
         (["low", "high", "7"], "row 2: '7' is a number among text"),
         (["5 mg", "10 mg"], "row 0: '5 mg' is not a plain number"),
         (["low", "N/A"], "row 1: 'N/A' looks like a missing value"),
+        (["low", "low."], "row 1: 'low.' is also spelled 'low'"),
         (["Aa", "AA"], "row 1: 'AA' is also spelled 'Aa'"),
     ],
 )
@@ -140,6 +141,13 @@ def test_doubtful_text_is_a_category_only_when_declared(values, message):
         shiftcf.read_problem(*frames, "kind", "a")
     problem = shiftcf.read_problem(*frames, "kind", "a", categorical="kind")
     assert problem.schema.causes.names == tuple(f"kind={value}" for value in sorted(values))
+
+
+def test_categories_count_towards_the_limit_on_columns():
+    names = [f"code{index}" for index in range(21)]
+    source = table("source").assign(**dict.fromkeys(names, range(200)))
+    with pytest.raises(ValueError, match="4,201 columns, counting one for each category"):
+        shiftcf.read_problem(source, source, names, "a", categorical=names)
 
 
 def test_a_1d_query_to_a_model_with_two_causes():

@@ -57,7 +57,7 @@ def test_tables_without_common_causes_cannot_support_a_link():
     assert found.warnings == ["link", "overlap"]
 
 
-def test_each_check_finds_the_fault_that_it_is_for(own_registry):
+def test_each_check_finds_the_fault_that_it_is_for(sandbox):
     @shiftcf.register("faulty")
     class Faulty:
         """Ignores the unit, depends on the seed, and has too narrow a model of the target."""
@@ -92,6 +92,12 @@ def test_noise_and_rounding_are_not_disagreement():
     first, second = np.random.default_rng(0).normal(size=(2, 2, 300, 4, 2))
     first[..., 1], second[..., 1] = 0.3, 0.1 + 0.2
     assert findings.agreement("seeds", {"0": first, "1": second}).status == "ok"
+
+
+def test_rounding_in_a_constant_outcome_is_not_a_poor_fit():
+    held = shiftcf.Problem(*[(np.linspace(0, 1, 100), np.full(100, 0.3))] * 2).source
+    assert findings.held_out_fit("source", held, np.full((100, 1), 0.1 + 0.2), 0).status == "ok"
+    assert findings.held_out_fit("source", held, np.full((100, 1), 0.31), 0).status == "warning"
 
 
 def test_too_few_rows_are_refused():

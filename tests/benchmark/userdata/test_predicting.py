@@ -13,7 +13,7 @@ SOURCE, TARGET = tables()
 
 
 @pytest.fixture
-def exact(own_registry):
+def exact(sandbox):
     """A model whose answer for `a` is Normal(a + x_new - x, 1)."""
 
     @shiftcf.register("exact")

@@ -78,15 +78,20 @@ def test_letter_case_counts_only_where_it_tells_columns_apart(tmp_path):
         (CLEAN + "Total,3,998.75\n", "row 5: 'Total' looks like a summary"),
         (
             'a,b\n"1,234",1\n"2,500",2\n',
-            "column 'a', row 2: the comma in '1,234' may mark decimals or thousands",
+            "column 'a', row 2: '1,234' may have decimals or thousands",
         ),
         ("a;b\n1,5;1.234\n2,5;2\n", "column 'b', row 2: '1.234' has another decimal mark"),
+        ("a;b\n1;1.234\n2;2\n", "'1.234' may have decimals or thousands"),
         ("a;b\n1,5;1.234,5\n2,5;2\n", "'1.234,5' is not a number"),
     ],
 )
 def test_a_faulty_or_ambiguous_file_is_refused_by_name(tmp_path, text, message):
     with pytest.raises(ValueError, match=rf"t\.csv.*{message}"):
         read_table(write(tmp_path, text))
+
+
+def test_another_column_can_prove_a_decimal_point_among_semicolons(tmp_path):
+    assert read_table(write(tmp_path, "a;b\n1.234;0.5\n"))["a"].tolist() == [1.234]
 
 
 def test_one_decimal_mark_holds_across_chunks(tmp_path):

@@ -90,7 +90,7 @@ def plain_method(**learned):
     return Plain
 
 
-def test_a_plain_dataclass_is_saved_without_code_of_its_own(tmp_path, own_registry):
+def test_a_plain_dataclass_is_saved_without_code_of_its_own(tmp_path, sandbox):
     plain_method()
     model = fit("plain[gain=2]", link="a=a/10")
     model.save(tmp_path)
@@ -99,7 +99,7 @@ def test_a_plain_dataclass_is_saved_without_code_of_its_own(tmp_path, own_regist
     assert loaded.method.parts[3][1] == [None, "text", float("inf")]
 
 
-def test_a_default_that_changes_later_does_not_change_a_saved_model(tmp_path, own_registry):
+def test_a_default_that_changes_later_does_not_change_a_saved_model(tmp_path, sandbox):
     cls = plain_method()
     model = fit("plain")
     model.save(tmp_path)
@@ -115,14 +115,14 @@ def test_a_default_that_changes_later_does_not_change_a_saved_model(tmp_path, ow
         ({"norm": nn.LayerNorm(2, eps=1.0)}, "a restored copy gives other samples"),
     ],
 )
-def test_what_cannot_be_rebuilt_is_refused_before_writing(tmp_path, own_registry, learned, message):
+def test_what_cannot_be_rebuilt_is_refused_before_writing(tmp_path, sandbox, learned, message):
     plain_method(**learned)
     with pytest.raises(ValueError, match=f"plain cannot be saved: .*{message}"):
         fit("plain").save(tmp_path / "model")
     assert not list(tmp_path.iterdir())
 
 
-def test_buffers_load_at_their_saved_size(tmp_path, own_registry):
+def test_buffers_load_at_their_saved_size(tmp_path, sandbox):
     @shiftcf.register("resample")
     class Resample(shiftcf.Method):
         def build(self, shapes):

@@ -1,0 +1,30 @@
+import json
+
+import userdata_tutorial
+from userdata_lab import quick
+
+import shiftcf
+from shiftcf import registry
+
+
+def test_the_tutorial_runs_and_shows_what_it_says(tmp_path, sandbox):
+    relay = registry.lookup("method", "relay")
+    settings = registry.Spec.parse(quick("relay", 60)).settings
+    sandbox.table["method"]["relay"] = registry.Entry("relay", relay.cls, relay.summary, settings=settings)
+
+    variables = userdata_tutorial.run(tmp_path)
+
+    answers = variables["answers"]
+    for name in "Lab":
+        predicted, copied = (
+            (answers[f"{name}_{kind}"] - answers[name]).abs().mean() for kind in ("mean", "coated")
+        )
+        assert predicted < copied / 2
+    assert variables["darker"]["outside_x"].equals(variables["patches"]["black"] > 90)
+    assert (
+        json.loads((tmp_path / "linked/diagnosis.json").read_text())["findings"]["link"]["status"]
+        == "warning"
+    )
+    assert set(shiftcf.load(tmp_path / "runs")["status"]) == {"ok"}
+    for shown, made in userdata_tutorial.PICTURES.items():
+        assert (tmp_path / made).is_file() and (userdata_tutorial.DOCS / shown).is_file()
