@@ -10,6 +10,7 @@ from torch import Tensor
 from shiftcf import register
 from shiftcf.tracks.counterfactual.link import Domain
 
+from .blocks.gaussian import Gaussian, Whitened
 from .blocks.losses import energy_loss, kernel_least_squares
 from .blocks.mechanism import Budget, Mechanism, SharedLatent, Tables, Transport
 from .blocks.networks import MLP
@@ -42,32 +43,37 @@ class Generator(Mechanism):
 
 
 class Plan(SharedLatent):
-    """The plan as the source's generator at `x`, followed by a map onto the law at `x_new`."""
+    """The source's generator at `x`, followed by a map onto the law at `x_new`, between whitened values."""
 
-    source: Generator
+    source: Whitened
+    target: Whitened
 
     def __init__(self, width: int, causes: int, onto: Domain, settings: "COT") -> None:
-        super().__init__(Generator(width, causes, settings), Generator(width, causes, settings), onto)
+        super().__init__(settings.mechanism(width, causes), settings.mechanism(width, causes), onto)
         self.cost = settings.cost
         self.displacement = MLP(width + 2 * causes, width, settings.hidden, skip=True, zero=True)
 
+    def _arrival(self) -> Gaussian:
+        return (self.source if self.onto == "source" else self.target).gaussian
+
     def move(self, content: Tensor, x: Tensor, x_new: Tensor) -> Tensor:
-        displacement: Tensor = self.displacement(content, x, x_new)
-        return content + displacement
+        start = self.source.gaussian.abduct(content, x)
+        return self._arrival().predict(start + self.displacement(start, x, x_new), x_new)
 
     def fit(self, tables: Tables, budget: Budget) -> None:
-        self.source.fit(*tables["source"], budget)
-        self.target.fit(*tables["target"], budget.halved())
-        causes = tables["source"][1]
+        super().fit(tables, budget)
+        generator, causes = self.source.inner, tables["source"][1]
+        assert isinstance(generator, Generator)
 
-        def loss(content: Tensor, x_new: Tensor) -> Tensor:
+        def loss(end: Tensor, x_new: Tensor) -> Tensor:
             x = causes[torch.randint(len(causes), (len(x_new),))]
             with torch.no_grad():
-                start = self.source.several(x)
-            end = self.move(start, x[:, None], x_new[:, None])
-            return self.source.misfit(end, content) + self.cost * (end - start).square().mean()
+                start = generator.several(x)
+            displacement: Tensor = self.displacement(start, x[:, None], x_new[:, None])
+            return generator.misfit(start + displacement, end) + self.cost * displacement.square().mean()
 
-        budget.spend(self.displacement, loss, *tables[self.onto])
+        content, x_new = tables[self.onto]
+        budget.spend(self.displacement, loss, self._arrival().abduct(content, x_new).detach(), x_new)
 
 
 @register("cot")
@@ -87,7 +93,7 @@ class COT(Rival):
     kernel: Literal["energy", "imq"] = "energy"
 
     def mechanism(self, width: int, context: int) -> Mechanism:
-        return Generator(width, context, self)
+        return Whitened(Generator(width, context, self), context, self.hidden)
 
     def transport(self, width: int, causes: int, onto: Domain) -> Transport:
         return Plan(width, causes, onto, self)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from shiftcf import register
 
-from .blocks.gaussian import Gaussian
+from .blocks.gaussian import Whitened
 from .blocks.mechanism import Budget, Mechanism
 from .blocks.networks import MLP
 from .blocks.rival import Rival, Steps
@@ -45,12 +45,11 @@ def couple(values: Tensor, context: Tensor, size: int) -> Tensor:
 
 
 class VelocityField(Mechanism):
-    """An ODE from the latent at time 0 to the whitened values at time 1."""
+    """An ODE from the latent at time 0 to the values at time 1."""
 
     def __init__(self, width: int, context: int, settings: "OTFlow") -> None:
         super().__init__(width)
         self.group, self.ode_steps = settings.group, settings.ode_steps
-        self.whitening = Gaussian(width, context, settings.hidden)
         self.velocity = MLP(width + context + 1, width, settings.hidden, depth=3, skip=True, zero=True)
 
     def _mismatch(self, latent: Tensor, values: Tensor, context: Tensor) -> Tensor:
@@ -63,9 +62,7 @@ class VelocityField(Mechanism):
         return velocity
 
     def fit(self, values: Tensor, context: Tensor, budget: Budget) -> None:
-        self.whitening.fit(values, context, budget.halved())
-        with torch.no_grad():
-            rows, held = hold_out(self.whitening.abduct(values, context), context)
+        rows, held = hold_out(values, context)
         budget.spend_on(self.velocity, self._mismatch, self._pairs(*rows, budget), self._pairs(*held, budget))
 
     def _pairs(self, values: Tensor, context: Tensor, budget: Budget) -> list[Tensor]:
@@ -83,10 +80,10 @@ class VelocityField(Mechanism):
         return point
 
     def abduct(self, values: Tensor, context: Tensor) -> Tensor:
-        return self._integrate(self.whitening.abduct(values, context), context, 1.0, 0.0)
+        return self._integrate(values, context, 1.0, 0.0)
 
     def predict(self, latent: Tensor, context: Tensor) -> Tensor:
-        return self.whitening.predict(self._integrate(latent, context, 0.0, 1.0), context)
+        return self._integrate(latent, context, 0.0, 1.0)
 
 
 @register("ot-flow")
@@ -103,4 +100,4 @@ class OTFlow(Rival):
     ode_steps: Steps = 6
 
     def mechanism(self, width: int, context: int) -> Mechanism:
-        return VelocityField(width, context, self)
+        return Whitened(VelocityField(width, context, self), context, self.hidden)

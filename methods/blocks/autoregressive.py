@@ -30,7 +30,7 @@ def triangular(width: int, context: int, hidden: int, spline: bool = True, **mas
         context=context,
         univariate=_monotone,
         shapes=[(), ()] + ([(_BINS,), (_BINS,), (_BINS - 1,)] if spline else []),
-        hidden_features=(hidden, hidden),
+        hidden_features=(hidden,) * 3,
         activation=nn.SiLU,
         # Inversion takes a pass per coordinate, so wide outcomes go in blocks.
         **(masks or {"passes": _MOST_PASSES} if width > 1 else {}),

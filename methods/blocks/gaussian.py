@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .mechanism import Mechanism
+from .mechanism import Budget, Mechanism
 from .networks import MLP
 
 _LOG_LIMIT = 3.0
@@ -19,7 +19,7 @@ class Gaussian(Mechanism):
 
     def __init__(self, width: int, context: int, hidden: int) -> None:
         super().__init__(width)
-        self.network = MLP(context, width * (width + 1), hidden, zero=True)
+        self.network = MLP(context, width * (width + 1), hidden, depth=3, zero=True)
 
     def parameters_at(self, context: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the triangular factor `L`."""
@@ -43,3 +43,26 @@ class Gaussian(Mechanism):
     def predict(self, latent: Tensor, context: Tensor) -> Tensor:
         mean, factor = self.parameters_at(context)
         return mean + torch.cholesky_solve(latent[..., None], factor)[..., 0]
+
+
+class Whitened(Mechanism):
+    """`inner` models what is left once a conditional Gaussian has taken out location and covariance.
+
+    Likelihood learns those far faster than flow matching or a kernel loss does.
+    """
+
+    def __init__(self, inner: Mechanism, context: int, hidden: int) -> None:
+        super().__init__(inner.width)
+        self.gaussian, self.inner = Gaussian(inner.width, context, hidden), inner
+
+    def fit(self, values: Tensor, context: Tensor, budget: Budget) -> None:
+        self.gaussian.fit(values, context, budget)
+        with torch.no_grad():
+            values = self.gaussian.abduct(values, context)
+        self.inner.fit(values, context, budget)
+
+    def abduct(self, values: Tensor, context: Tensor) -> Tensor:
+        return self.inner.abduct(self.gaussian.abduct(values, context), context)
+
+    def predict(self, latent: Tensor, context: Tensor) -> Tensor:
+        return self.gaussian.predict(self.inner.predict(latent, context), context)

@@ -7,10 +7,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from shiftcf import Method, Problem
+from shiftcf import Link, Method, Problem
 from shiftcf.tracks.counterfactual.link import DOMAINS, Domain
-from shiftcf.tracks.counterfactual.method import require
 from shiftcf.tracks.counterfactual.problem import Shapes
+from shiftcf.tracks.counterfactual.schema import Schema
 
 from .frame import Frame
 from .mechanism import Budget, Mechanism, SharedLatent, Transport
@@ -46,7 +46,7 @@ class Rival(Method[Parts]):
     """
 
     steps: Steps = 2000
-    lr: Rate = 5e-3
+    lr: Rate = 0.015
     batch: Size = 256
     hidden: Size = 64
     prior: Literal["source", "target"] = "source"
@@ -60,9 +60,11 @@ class Rival(Method[Parts]):
     def frame(self, shapes: Shapes) -> Frame:
         return Frame(shapes)
 
+    def prepare(self, shapes: Shapes, schema: Schema, link: Link | None) -> None:
+        self.needs = () if link else ("equal outcome sizes",)  # type: ignore[misc]
+        super().prepare(shapes, schema, link)
+
     def build(self, shapes: Shapes) -> Parts:
-        if not shapes.content:
-            require(("equal outcome sizes",), shapes)
         frame = self.frame(shapes)
         transport = self.transport(frame.width, shapes.causes, self.prior if shapes.content else "target")
         rests = {
