@@ -16,7 +16,7 @@ class _Target(nn.Module):
     def __init__(self, shapes: Shapes) -> None:
         super().__init__()
         self.causes = Scaler(shapes.causes)
-        self.generator = Generator(shapes.target, shapes.causes, shapes.causes)
+        self.generator = Generator(shapes.target, shapes.causes)
 
 
 @register("target-only")
@@ -33,9 +33,9 @@ class TargetOnly(Method[_Target]):
         x, y = problem.tensors("target")
         self.state.causes.fit(x)
         x = self.state.causes.encode(x)
-        self.state.generator.fit(x, x[:, None], y, self.steps)
+        self.state.generator.fit(x[:, None], y, self.steps)
 
     def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
         causes = self.state.causes.encode(x_new)[:, None]
-        draws: Tensor = self.state.generator(causes, causes, n)
+        draws: Tensor = self.state.generator(causes, n)
         return draws

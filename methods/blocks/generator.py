@@ -1,17 +1,17 @@
 """A conditional generator that starts as a linear Gaussian model and learns only what held-out rows support."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 
 from .losses import energy_loss
-from .networks import MLP
+from .networks import MLP, join, networks
 from .scaling import Scaler
 from .training import budget, hold_out, minibatch, resample, train
 
-_KNOTS = (-math.inf, -1.75, -1.0, -0.33, 0.33, 1.0, 1.75, math.inf)
+_SHAPES = 4
 _WIDTH = 64
+LR, WD, MARG = 1e-2, 0.3, 1.0
+DEP=1
 _BATCH, _DRAWS = 256, 4
 # Below this share of a column's deviation, a residual is rounding: the inputs determine the column.
 _DETERMINED = 1e-5
@@ -20,54 +20,58 @@ _DETERMINED = 1e-5
 class Generator(nn.Module):
     """Draws outcomes as a linear fit plus learned noise, trained by the energy score.
 
-    Each whitened residual is a piecewise linear function of its own normal draw, with slopes that depend
-    on the features. A small network on all the draws adds the dependence among them.
+    Each whitened residual is its own normal draw, reshaped in scale, skew, tails and bimodality as the
+    features say. A small network on all the draws adds the dependence among them.
 
     Args:
         width: Outcome columns.
-        inputs: Columns of the linear fit.
-        features: Columns that the networks read.
+        features: Columns that the linear fit and the networks read.
+        exact: Further columns, in float64, that only the linear fit reads.
     """
 
     colour: Tensor
-    knots: Tensor
 
-    def __init__(self, width: int, inputs: int, features: int) -> None:
+    def __init__(self, width: int, features: int, exact: int = 0) -> None:
         super().__init__()
         self.width = width
-        self.scaler = Scaler(width, inputs)
+        self.scaler = Scaler(width, features + exact)
         self.register_buffer("colour", torch.zeros(width, width))
-        self.register_buffer("knots", torch.tensor(_KNOTS)[:, None])
-        self.shape = MLP(features, width * (len(_KNOTS) + 1), _WIDTH, skip=True, zero=True, coarse=True)
+        self.shape = MLP(features, width * (2 + _SHAPES), _WIDTH, skip=True, zero=True, coarse=True)
         self.dependence = MLP(features + width, width, _WIDTH, skip=True, zero=True, coarse=True)
 
     def _whitened(self, features: Tensor, n: int) -> Tensor:
         """Draws `(rows, n, width)` from features `(rows, 1 or n, ·)`."""
-        parameters = self.shape(features).unflatten(-1, (-1, self.width))
-        mean, log_scale, slopes = parameters[..., 0, :], parameters[..., 1, :], parameters[..., 2:, :]
+        mean, log_scale, gain, skew, tails, split = self.shape(features).chunk(2 + _SHAPES, -1)
         normal = torch.randn(len(features), n, self.width)
-        low, high = self.knots[:-1], self.knots[1:]
-        pieces = normal[..., None, :].clamp(low, high) - torch.zeros_like(low).clamp(low, high)
-        noise = (normal + (slopes * pieces).sum(-2)) * log_scale.clamp(max=6).exp()
-        draws: Tensor = mean + noise + self.dependence(features, noise.asinh())
+        noise = (
+            (1 + gain) * normal
+            + skew * (normal.square() - 1)
+            + tails * normal * (normal.abs() - 1.6)
+            + split * ((3 * normal).tanh() - 0.77 * normal)
+        ) * log_scale.clamp(max=6).exp()
+        draws: Tensor = mean + noise + DEP * self.dependence(features, noise.asinh())
         return draws
 
-    def forward(self, inputs: Tensor, features: Tensor, n: int) -> Tensor:
-        """Outcomes `(rows, n, width)` in original units. Both arguments are `(rows, 1 or n, ·)`."""
-        return self.scaler.decode(self._whitened(features, n) @ self.colour, inputs)
+    def forward(self, features: Tensor, n: int, exact: Tensor | None = None) -> Tensor:
+        """Outcomes `(rows, n, width)` in original units. Inputs are `(rows, 1 or n, ·)`."""
+        return self.scaler.decode(self._whitened(features, n) @ self.colour, _inputs(features, exact))
 
-    def fit(self, inputs: Tensor, features: Tensor, y: Tensor, steps: int, weights: Tensor | None = None) -> None:
-        """Train on rows of `inputs` and `y`.
+    def fit(
+        self, features: Tensor, y: Tensor, steps: int, exact: Tensor | None = None, weights: Tensor | None = None
+    ) -> None:
+        """Train on outcomes `y`.
 
         Args:
             features: `(rows, versions, ·)`. Several versions are posterior draws of uncertain features.
+            exact: `(rows, 1, ·)`.
             weights: How much each row matters.
         """
-        self.scaler.fit(y, inputs)
+        inputs = _inputs(features, exact)
+        self.scaler.fit(y, inputs.mean(1))
         self.scaler.scale *= self.scaler.scale > _DETERMINED * y.std(0)
-        residuals = self.scaler.encode(y, inputs).double()
+        residuals = self.scaler.encode(y[:, None], inputs).double()
         # Symmetric whitening keeps columns apart where they are independent already.
-        variances, axes = torch.linalg.eigh(residuals.T @ residuals / len(residuals))
+        variances, axes = torch.linalg.eigh(residuals[:, 0].T @ residuals[:, 0] / len(y))
         free = variances > _DETERMINED**2
         deviations, axes = variances[free].sqrt(), axes[:, free]
         self.colour = (axes * deviations @ axes.T).float()
@@ -81,8 +85,10 @@ class Generator(nn.Module):
 
         def loss(features: Tensor, targets: Tensor, n: int) -> Tensor:
             if features.shape[1] > 1:
-                features = features[:, torch.randperm(features.shape[1])[:n]]
-            return energy_loss(self._whitened(features, n) @ span, targets, marginals=1.0)
+                versions = torch.randperm(features.shape[1])[:n]
+                features, targets = features[:, versions], targets[:, versions]
+            errors = self._whitened(features, n) @ span - targets
+            return energy_loss(errors, torch.zeros_like(errors[:, 0]), marginals=MARG)
 
         def training_loss() -> Tensor:
             (rows,) = minibatch(_BATCH, pool)
@@ -91,4 +97,8 @@ class Generator(nn.Module):
         def held_out_loss() -> Tensor:
             return (loss(held[0], held[1], 2 * _DRAWS) * held[2]).mean()
 
-        train(self.parameters(), training_loss, budget(steps, len(y)), 5e-3, 0.05, held_out_loss)
+        train(self.parameters(), training_loss, budget(steps, len(y)), LR, WD, held_out_loss, None, networks(self))
+
+
+def _inputs(features: Tensor, exact: Tensor | None) -> Tensor:
+    return features.double() if exact is None else join(features.double(), exact)

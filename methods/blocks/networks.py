@@ -82,3 +82,10 @@ class MLP(nn.Module):
                 features = features + layer(features) if self.shortcut else layer(features)
         outputs: Tensor = self.last(features.to(inputs.dtype))
         return outputs + self.shortcut(inputs) if self.shortcut else outputs
+
+
+def networks(model: nn.Module) -> list[nn.Parameter]:
+    """The matrices of every perceptron in a model, without their linear shortcuts."""
+    perceptrons = [module for module in model.modules() if isinstance(module, MLP)]
+    layers = [layer for net in perceptrons for layer in (*net.hidden.modules(), net.last)]
+    return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]

@@ -44,6 +44,7 @@ def train(
     weight_decay: float = 0.0,
     held_out: Callable[[], Tensor] | None = None,
     clip: float | None = None,
+    decayed: Iterable[nn.Parameter] | None = None,
 ) -> None:
     """Minimise `loss` by AdamW, with a linear warm-up and a cosine decay.
 
@@ -53,15 +54,20 @@ def train(
         held_out: A loss on rows that training never sees. It is checked at a running average of the
             weights. The best are kept, the untrained ones included, and training stops once it overfits.
         clip: The largest gradient norm.
+        decayed: The parameters that weight decay acts on; by default every matrix.
     """
     weights: list[Tensor] = list(parameters)
-    optimiser = torch.optim.AdamW(weights, lr, weight_decay=weight_decay, fused=True)
+    shrunk = {weight for weight in weights if weight.ndim == 2} if decayed is None else set(decayed)
+    groups = [
+        {"params": [weight for weight in weights if (weight in shrunk) == decays], "weight_decay": decay}
+        for decays, decay in ((True, weight_decay), (False, 0.0))
+    ]
+    optimiser = torch.optim.AdamW(groups, lr, fused=True)
     best = _Best(weights, held_out) if held_out else None
     for step in range(1, steps + 1):
         progress = step / (steps + 1)
-        optimiser.param_groups[0]["lr"] = lr * min(
-            progress / _WARM_UP, (1 + math.cos(math.pi * progress)) / 2
-        )
+        for group in optimiser.param_groups:
+            group["lr"] = lr * min(progress / _WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
         optimiser.zero_grad()
         loss().backward()
         if clip is not None:

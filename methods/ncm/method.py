@@ -47,20 +47,21 @@ class NCM(Method[JointModel]):
         contexts: The dimension of `C`. 0 takes the link's, or half the outcome's without a link.
     """
 
-    steps: PositiveInt = 8000
+    steps: PositiveInt = 7000
     batch: Size = 128
     q: Annotated[int, Field(ge=2, le=64)] = 4
-    lr: PositiveFloat = 1e-3
-    tr: NonNegativeFloat = 0.02
-    cs: NonNegativeFloat = 1.0
+    lr: PositiveFloat = 2e-3
+    tr: NonNegativeFloat = 0.05
+    cs: NonNegativeFloat = 0.3
     shift: Literal["content", "causes", "jdot"] = "content"
-    blur: PositiveFloat = 0.02
+    blur: PositiveFloat = 0.005
     diagonal: bool = False
     split: bool = True
     posterior: Literal["wasserstein", "simulated", "prior"] = "wasserstein"
     posterior_steps: PositiveInt = 1500
     posterior_batch: Size = 128
     observed_weight: PositiveFloat = 3.0
+    noise_weight: PositiveFloat = 0.1
     joint: bool = False
     pos: NonNegativeFloat = 0.1
     contexts: NonNegativeInt = 0
@@ -77,6 +78,11 @@ class NCM(Method[JointModel]):
     def objective(self, problem: Problem) -> Objective:
         """Fit the scalers and the covariate-shift weights, and return the losses."""
         tables = self.state.scalers.fit(problem)
+        for domain, (x, y) in tables.items():
+            # The kernel's width is fixed, so a deviation that the tails inflate would blur the bulk.
+            bulk = (1.48 * (y - y.median(0).values).abs().median(0).values).clamp(min=0.1)
+            self.state.scalers.of(domain).scale *= bulk
+            tables[domain] = x, y / bulk
         features = {domain: tables[domain][0] for domain in DOMAINS}
         link_scale = 1.0
         if self.link is not None:
@@ -106,10 +112,11 @@ class NCM(Method[JointModel]):
                 self.steps,
                 self.lr,
                 weight_decay=0.01,
+                clip=1.0,
             )
             return
         mechanisms = [*model.source.parameters(), *model.target.parameters()]
-        train(mechanisms, losses.stage_one, self.steps, self.lr, weight_decay=0.01)
+        train(mechanisms, losses.stage_one, self.steps, self.lr, weight_decay=0.01, clip=1.0)
         if abducts:
             train(model.posterior.parameters(), losses.stage_two, self.posterior_steps, 2e-3)
 

@@ -106,7 +106,9 @@ class Objective:
         if method.posterior == "simulated":
             return energy_loss(self.model.abduct(x, simulated, 2), context).mean()
         # The networks choose the units of C and N, so the ground metric fixes them.
-        hidden = join(context, noise).detach().var(0).sqrt().clamp(min=1e-6) * method.observed_weight
+        hidden = join(context, noise).detach().var(0).sqrt().clamp(min=1e-6)
+        hidden[source.contexts :] /= method.noise_weight
+        hidden *= method.observed_weight
         model_side = join(x, simulated, join(context, noise) / hidden)
         return wasserstein(
             model_side, join(x, y, join(self.model.abduct(x, y, 1)[:, 0], other_noise) / hidden)
