@@ -54,7 +54,7 @@ def run(
     chosen = suites.read(suite) if suite else suites.Suite()
     blocks = chosen.blocks(options.scoring_values(scoring), datasets=dataset, methods=method, seeds=seeds)
     folder = out or (Path("runs", Path(suite).stem) if suite else options.DEFAULT_FOLDER)
-    options.load_plugins(chosen.plugins + (plugin or []))
+    options.load_plugins(plugin)
 
     from ..harness import runner, store
     from ..harness.plan import plan

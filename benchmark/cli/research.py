@@ -50,7 +50,7 @@ def tune(
     device: options.Device = "cpu",
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Choose a method's hyperparameters from a grid, and score the choice."""
+    """Choose hyperparameters from a grid, and score the choice."""
     from ..harness import store, tuning
     from ..harness.runner import Resources
     from ..harness.suites import parse_seeds
@@ -78,7 +78,7 @@ def export(
     scoring: options.Scoring = None,
     plugin: options.Plugins = None,
 ) -> None:
-    """Write a dataset's training tables and queries, with no truth in them."""
+    """Write a dataset's tables and queries, without the truth."""
     from ..harness import external
 
     options.load_plugins(plugin)
@@ -93,7 +93,7 @@ def score(
     out: options.Out = options.DEFAULT_FOLDER,
     plugin: options.Plugins = None,
 ) -> None:
-    """Score predictions for an export, and store the record as a run would."""
+    """Score predictions for an export, and store the record."""
     from ..harness import external
     from ..report.render import render
     from ..userdata.reading import read_table

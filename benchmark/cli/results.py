@@ -28,7 +28,7 @@ class Format(StrEnum):
 
 @app.command()
 def leaderboard(sources: options.Sources, form: Annotated[Format, Option("--format")] = Format.table) -> None:
-    """Print means with 95% intervals, ablations and the overall ranking."""
+    """Print means with 95% intervals, ablations and ranks."""
     from ..harness import store
     from ..report.render import render
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import shiftcf
 
@@ -117,12 +117,14 @@ class Dependencies:
         libraries: The version of each library.
         installed: The hash of each module that a worker must have too.
         local: The user's own modules, which travel to a worker with the cell.
+        named: The entries that this code looks up by name, which a worker must register too.
     """
 
     code: str = ""
     libraries: dict[str, str] = field(default_factory=dict)
     installed: dict[str, str] = field(default_factory=dict)
     local: list[str] = field(default_factory=list)
+    named: list[tuple[registry.Kind, registry.Entry]] = field(default_factory=list)
 
 
 class _Search:
@@ -157,8 +159,9 @@ class _Search:
 
     def add_spec(self, text: str) -> None:
         """A method that wraps another finds it by its spec, which no import shows."""
-        for known in (registry.entries("method"), registry.entries("dataset")):
-            if entry := known.get(text.partition("[")[0].strip()):
+        for kind in get_args(registry.Kind):
+            if entry := registry.entries(kind).get(text.partition("[")[0].strip()):
+                self.found.named.append((kind, entry))
                 self.live.append(digest(entry.name, registry.defaults(entry)))
                 self.add_class(entry.cls)
 

@@ -6,10 +6,10 @@ import sys
 from collections import deque
 from collections.abc import Generator, Sequence
 from multiprocessing.connection import Connection
-from typing import Any
 
 import cloudpickle
 
+from .. import registry
 from ..registry import sources
 from .dependencies import file_hash, find, library_version
 from .execute import ended, execute, explain
@@ -37,7 +37,7 @@ def pack(cell: Cell) -> bytes | Record:
     return pickle.dumps((cell.blank.versions, sides[0].installed | sides[1].installed, payload))
 
 
-def _unpack(packed: bytes) -> Any:
+def _unpack(packed: bytes) -> Cell:
     libraries, installed, payload = pickle.loads(packed)
     for name, version in libraries.items():
         if library_version(name) != version:
@@ -46,7 +46,10 @@ def _unpack(packed: bytes) -> Any:
         spec = find(name)
         if spec is None or file_hash(sources.source(spec)) != expected:
             raise ValueError(f"the worker's {name} differs from the one that the run imported")
-    return pickle.loads(payload)
+    cell: Cell = pickle.loads(payload)
+    for kind, entry in cell.dataset.needs.named + cell.method.needs.named:
+        registry.add(kind, entry)
+    return cell
 
 
 def serve(pipe: Connection, inherited: Sequence[Cell]) -> None:

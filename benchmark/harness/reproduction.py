@@ -89,7 +89,8 @@ def reproduce(records: Sequence[Record], resources: Resources, tolerance: Tolera
         track = dataset.object.track
         settings = scoring_settings([track], record.scoring)[track.name]
         [cell] = make_cells(dataset, method, [record.seed], settings)
-        return cell.but(competitor=False) if record.selection == "oracle" else cell
+        competitor = cell.blank.competitor and record.selection != "oracle"
+        return cell.but(selection=record.selection, competitor=competitor)
 
     verdicts, cells = {}, {}
     for index, record in enumerate(records):

@@ -14,6 +14,7 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from ..registry import sources
 from . import provenance, store, suites
 from .cluster import on_cluster
 from .execute import check_device, execute
@@ -62,7 +63,10 @@ class Resources:
             fork = self.fresh and self.device == "cpu" and sys.platform == "linux"
             yield from in_workers(cells, self.workers or 1, self.timeout, fork)
         else:
-            yield from map(execute, cells)
+            try:
+                yield from map(execute, cells)
+            finally:
+                sources.remember()  # A cell may have imported helpers, which now stay as they are.
 
 
 def stamped(record: Record) -> Record:

@@ -46,7 +46,6 @@ class Suite(Block):
 
     format: int = FORMAT
     description: str = ""
-    plugins: list[Path] = []
     block: list[Block] = []
 
     def blocks(self, scoring: dict[str, Any], **replacements: Any) -> list[Block]:
@@ -82,11 +81,10 @@ def read(source: str) -> Suite:
             raise ValueError(
                 f"it has format {stored}, and this version reads up to {FORMAT}: upgrade shiftcf"
             )
-        suite = Suite.model_validate(content)
+        return Suite.model_validate(content)
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         reason = "no such key" if fault["type"] == "extra_forbidden" else fault["msg"]
         raise ValueError(f"{source}: {'.'.join(map(str, fault['loc']))}: {reason}") from None
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
-    return suite.model_copy(update={"plugins": [path.parent / plugin for plugin in suite.plugins]})

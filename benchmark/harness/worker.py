@@ -34,6 +34,8 @@ def _main(pipe: Connection, parent: int, inherited: Sequence[Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     multiprocessing.current_process().daemon = False  # So that a method may start processes of its own.
+    # For libraries that a method loads after its cell has limited the threads of those already there.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     from .pool import serve
 
     with suppress(EOFError, ConnectionError):

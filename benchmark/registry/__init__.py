@@ -3,6 +3,7 @@
 from .entries import (
     Entry,
     Kind,
+    add,
     configure,
     dataset,
     defaults,
@@ -21,6 +22,7 @@ __all__ = [
     "Entry",
     "Kind",
     "Spec",
+    "add",
     "configure",
     "dataset",
     "defaults",

@@ -49,7 +49,7 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
         if not hasattr(cls, "fit") and not hasattr(cls, "problem"):
             raise ValueError(f"{name!r} needs `fit` (a method) or `problem` (a dataset)")
         summary = inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
-        _add("method" if hasattr(cls, "fit") else "dataset", Entry(name, cls, summary))
+        add("method" if hasattr(cls, "fit") else "dataset", Entry(name, cls, summary))
         return cls
 
     return decorate
@@ -58,10 +58,11 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
 def preset(name: str, parent: str, summary: str = "", /, **settings: Any) -> None:
     """Name a method with some fields changed, such as an ablation."""
     base = _ENTRIES["method"].get(parent) or lookup("method", parent)
-    _add("method", Entry(name, base.cls, summary, parent, {**base.settings, **settings}))
+    add("method", Entry(name, base.cls, summary, parent, {**base.settings, **settings}))
 
 
-def _add(kind: Kind, entry: Entry) -> None:
+def add(kind: Kind, entry: Entry) -> None:
+    """Put an entry into the table."""
     if Spec.parse(entry.name).name != entry.name or entry.name == "oracle":
         raise ValueError(f"{entry.name!r} cannot be a name: it is reserved or holds brackets")
     if not entry.cls.__module__.startswith(_BUILT_IN):

@@ -1,20 +1,23 @@
 """The source of modules as they were imported, which a later edit on disk does not change."""
 
 import functools
+import importlib.util
 import os
 import sys
 import sysconfig
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_NUMPY = Path(getattr(importlib.util.find_spec("numpy"), "origin", ""))
+# Where numpy is, other libraries are too, even after `pip install --target`.
+_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib") + os.sep, f"{_NUMPY.parents[1]}{os.sep}")
 _imported: dict[str, tuple[ModuleSpec, bytes]] = {}
 
 
 @functools.cache
 def is_installed(file: str) -> bool:
     """Whether a file belongs to Python or to an installed library, rather than to the user."""
-    return file.startswith(_STANDARD_LIBRARY) or "site-packages" in file or "dist-packages" in file
+    return file.startswith(_LIBRARY_FOLDERS) or "site-packages" in file or "dist-packages" in file
 
 
 def source(spec: ModuleSpec) -> bytes:

@@ -20,7 +20,7 @@ _LATEX = {
     "±": r"$\pm$",
 }
 # Characters of \footnotesize text that fit on a line of the article class.
-_LATEX_WIDTH = 88
+_LATEX_WIDTH = 82
 
 
 def printable(text: str) -> str:

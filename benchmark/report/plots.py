@@ -32,6 +32,7 @@ _STYLE: dict[Any, Any] = {
 }
 _LINEAR_BELOW = 0.01
 _PANELS_ACROSS, _MOST_PANELS = 4, 12
+_KEYS = (("0.8", 10), ("0.2", 3))
 _MARKERS = "osD^vPX"
 
 
@@ -155,7 +156,7 @@ def _examples(board: Board) -> tuple[Figure, int] | None:
     rows = [row for row in board.rows if seed in seeds_of(row)][:_MOST_PANELS]
     across = min(len(rows), _PANELS_ACROSS)
     down = math.ceil(len(rows) / across)
-    figure = Figure(figsize=(2.3 * across + 0.4, 2.1 * down + 0.4), layout="constrained")
+    figure = Figure(figsize=(2.3 * across + 0.4, 2.1 * down + 0.7), layout="constrained")
     for index, row in enumerate(rows):
         axes = figure.add_subplot(down, across, index + 1)
         _panel(axes, examples := json.loads(row.records[seed].examples))
@@ -164,6 +165,8 @@ def _examples(board: Board) -> tuple[Figure, int] | None:
     width = len(examples["truth"][0][0])
     figure.supxlabel("outcome column 0" if width > 1 else "unit", fontsize=9)
     figure.supylabel(f"outcome column {width - 1}", fontsize=9)
+    keys = [Line2D([], [], color=grey, marker="o", markersize=size, linestyle="") for grey, size in _KEYS]
+    figure.legend(keys, ["true", "generated"], loc="outside upper right", ncols=2)
     return figure, seed
 
 

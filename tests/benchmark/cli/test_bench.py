@@ -1,20 +1,18 @@
-import json
 import re
 import shlex
 
 import pytest
-from harness_kit import ROOT, TINY, TOYS
+from harness_kit import ROOT, TINY
 
 import shiftcf
 from shiftcf import registry
 from shiftcf.harness import store, suites
 from shiftcf.harness.plan import plan
 
-SUITE = f"""
-plugins = [{json.dumps(str(TOYS))}]
+SUITE = """
 datasets = ["number[size=1|2]"]
 seeds = "0-1"
-scoring = {{scale = 2}}
+scoring = {scale = 2}
 
 [[block]]
 methods = ["guess[offset=1|3]"]
@@ -26,10 +24,10 @@ seeds = [5]
 """
 
 
-def test_a_suite_runs_its_blocks_and_a_dry_run_says_what_is_done(sandbox, cli):
-    suite = sandbox.write("suites/mine.toml", "\ufeff" + SUITE)
+def test_a_suite_runs_its_blocks_and_a_dry_run_says_what_is_done(toys, cli):
+    suite = toys.write("suites/mine.toml", "\ufeff" + SUITE)
     assert "9 cells: 0 done, 9 to run" in cli("run", suite, "--dry-run").out
-    assert not (sandbox.folder / "runs").exists()
+    assert not (toys.folder / "runs").exists()
     assert cli("run", suite, "--seeds", "0", "-m", "guess[offset=1]").code == 0
     listing = cli("run", suite, "--dry-run").out
     assert "done    number[size=2]  guess[offset=1]  seed 0" in listing

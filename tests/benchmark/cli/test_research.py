@@ -181,6 +181,7 @@ def test_tuning_by_the_truth_is_labelled_everywhere_and_never_ranked(toys, cli):
     [row] = json.loads(cli("leaderboard", "runs/default", "--format", "json").out)["rows"]
     assert (row["rank"], row["scores"]["miss"]["mean"]) == (None, 1)
     assert shiftcf.load("runs/default").method[0] == f"{grid} (oracle tuning)"
+    cli("run", "-d", "number", "-m", "guess[offset=-1,fault=none]")
     assert cli("reproduce", "runs/default").code == 0
 
 

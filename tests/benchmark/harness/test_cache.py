@@ -104,6 +104,13 @@ def test_old_code_in_memory_is_never_stored_as_the_new_code_on_disk(project):
     assert shiftcf.run("number", "second", out="late").miss[0] == 201
 
 
+def test_nor_is_a_helper_that_was_first_imported_during_a_run(project):
+    project.write("deep.py", "STEP = 2")
+    assert rerun(methods=["helped"]) == {}
+    start(project)
+    assert rerun(methods=["helped"]) == {"helped": 2}
+
+
 def test_settings_library_versions_and_data_files_are_in_the_key(project, monkeypatch):
     assert rerun(methods=["second"], scoring={"scale": 1.0}) == {}
     assert shiftcf.run("number", "second", out="out", scoring={"scale": 2}).miss[0] == 400
@@ -148,7 +155,7 @@ def total():
 class TypedIn:
     offset: float = 0
     def fit(self, problem, seed=0):
-        return problem + total()
+        return shiftcf.method("guess").fit(problem) + total()
 """
 
 
