@@ -14,10 +14,9 @@ VERSION = 1
 MAX_VARIABLES = 1000
 MAX_STUDIES = 200
 
-_FIELDS = (
-    *("edges", "directed", "bidirected", "nodes", "selection_nodes", "sampling_selection"),
-    *("available", "query", "version", "name", "identifiable", "formula", "source", "provenance"),
-)
+_ASSUMPTIONS = ("edges", "directed", "bidirected", "selection_nodes", "sampling_selection")
+_NOTES = ("name", "identifiable", "formula", "source", "provenance")
+_FIELDS = (*_ASSUMPTIONS, *_NOTES, "nodes", "available", "query", "version")
 _NAME = re.compile(NAME)
 _ARROW = re.compile(r"(<->|->|<-|↔|→|←)")
 
@@ -88,7 +87,7 @@ def _check_fields(fields: Mapping[str, Any]) -> None:
     for key in fields:
         if key not in _FIELDS:
             # A misspelt field would drop an assumption, and so give a wrong formula.
-            if close := get_close_matches(str(key).lower(), _FIELDS, n=1, cutoff=0.7):
+            if close := get_close_matches(str(key).lower(), _ASSUMPTIONS, n=1, cutoff=0.65):
                 raise ValueError(f"unknown field {key!r}: did you mean {close[0]}?")
             warnings.warn(f"the field {key!r} is not part of a case, and is ignored", stacklevel=4)
     for key in ("available", "query"):

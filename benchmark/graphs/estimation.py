@@ -12,7 +12,7 @@ from .evaluation import MAX_CELLS, Evaluator
 from .expressions import Product, terms_in
 from .identification import Answer, identify
 from .models import Array
-from .tallies import Tables, by_study, tally
+from .tallies import Tables, by_study, tally, unshared
 
 MAX_DRAWS = 100_000
 
@@ -29,11 +29,13 @@ class Estimate:
         table: A row per value of the query's variables. `estimate` is the probability, and `difference` its
             excess over that at the first value of the actions. Each has a `_low` and a `_high` column.
         level: The intervals' confidence level.
+        notes: Values that some of the tables lack, which is worth a look for typing errors.
     """
 
     answer: Answer
     table: pd.DataFrame
     level: float
+    notes: list[str]
 
     def as_dict(self) -> dict[str, Any]:
         """The answer and the table as JSON data."""
@@ -43,13 +45,14 @@ class Estimate:
                 self.table.index.to_frame().to_dict("records"), self.table.to_dict("records"), strict=True
             )
         ]
-        return {**self.answer.as_dict(), "level": self.level, "estimates": rows}
+        return {**self.answer.as_dict(), "level": self.level, "estimates": rows, "notes": self.notes}
 
     def __str__(self) -> str:
         table = self.table.reset_index(allow_duplicates=True).to_string(
             index=False, float_format="{:.4f}".format
         )
-        return f"{self.answer}\n\nEstimates, with {self.level * 100:g}% bootstrap intervals:\n{table}"
+        title = f"Estimates, with {self.level * 100:g}% bootstrap intervals:"
+        return "\n".join([str(self.answer), "", title, table, *self.notes])
 
 
 def estimate(
@@ -98,7 +101,8 @@ def estimate(
         size = min(step, draws - start)
         weights = {s: streams[s].standard_gamma(t.counts, (size, len(t.counts))) for s, t in tallies.items()}
         replicates.append(_probabilities(evaluator, formula, weights))
-    return Estimate(answer, _summary(evaluator, np.concatenate(replicates), level), level)
+    table = _summary(evaluator, np.concatenate(replicates), level)
+    return Estimate(answer, table, level, unshared(parsed, tallies, levels))
 
 
 def _needs(answer: Answer, formula: Product, frames: Mapping[int, pd.DataFrame]) -> dict[int, Nodes]:
@@ -125,7 +129,8 @@ def _probabilities(evaluator: Evaluator, formula: Product, weights: Mapping[int,
     shares = (gaps == 0).astype(float)
     for node in members(spare):
         seen = [(t.codes[node], t.counts) for t in evaluator.tallies.values() if node in t.codes]
-        frequencies = np.bincount(*map(np.concatenate, zip(*seen, strict=True)), len(evaluator.levels[node]))
+        codes, counts = map(np.concatenate, zip(*seen, strict=True))
+        frequencies = np.bincount(codes, counts, len(evaluator.levels[node]))
         shares = shares * frequencies.reshape(evaluator.shape(1 << node))
     numbers = (numbers * shares).sum(evaluator.axes(spare), keepdims=True)
     numbers = numbers / numbers.sum(evaluator.axes(query.outcomes), keepdims=True)
@@ -142,7 +147,7 @@ def _summary(evaluator: Evaluator, replicates: Array, level: float) -> pd.DataFr
     if acted := evaluator.axes(query.actions):
         first = tuple(slice(1 if axis in acted else None) for axis in range(replicates.ndim))
         quantities["difference"] = replicates - replicates[first]
-    columns = {}
+    columns: dict[str, Array] = {}
     for name, values in quantities.items():
         flat = np.moveaxis(values, axes, range(1, len(axes) + 1)).reshape(len(values), -1)
         low, high = np.quantile(flat[1:], [(1 - level) / 2, (1 + level) / 2], axis=0)

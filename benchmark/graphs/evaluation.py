@@ -103,7 +103,7 @@ class Evaluator:
         for node in members(factor.free & self.case.diagram.variables):
             cells = cells * len(self.levels[node]) + codes[node]
         gather = sparse.csr_array((np.ones(len(rows)), (rows, cells)), shape=(len(rows), math.prod(shape)))
-        joint = (weights @ gather).reshape(-1, *shape)
+        joint = np.asarray(weights @ gather).reshape(-1, *shape)
         totals = joint.sum(self.axes(factor.term.outcomes), keepdims=True)
         return Value(joint / np.where(totals > 0, totals, 1), self._gaps(factor, False, totals))
 

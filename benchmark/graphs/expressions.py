@@ -154,11 +154,16 @@ def _open_sums(factors: list[tuple[Factor, int]], over: Nodes) -> tuple[list[tup
 
 
 def _sum_out_terms(factors: list[tuple[Factor, int]], over: Nodes) -> tuple[list[tuple[Factor, int]], Nodes]:
-    """Drop each summed variable that is an outcome of one term and appears nowhere else."""
+    """Sum out each variable that one factor alone has: an outcome drops out, and an inner sum takes it."""
     while True:
         lone = over & ~_mentions(factors)[1]
-        before, kept = over, []
+        before = over
+        kept: list[tuple[Factor, int]] = []
         for factor, power in factors:
+            if isinstance(factor, Sum) and power == 1 and (gone := factor.free & lone):
+                over &= ~gone
+                kept += marginal(factor.body, factor.over | gone).powers.items()
+                continue
             if isinstance(factor, Estimable) and power == 1 and (gone := factor.term.outcomes & lone):
                 over &= ~gone
                 if gone == factor.term.outcomes:

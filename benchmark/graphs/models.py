@@ -98,7 +98,7 @@ class Family:
         return weights, self._codes(names), ones
 
     def law(self, log_odds: Array, term: Term) -> Array:
-        """A term's probabilities: a row per state of its conditions, and a column per state of its outcomes."""
+        """A term's probabilities: a row per state of its conditions, a column per state of its outcomes."""
         weights, cells, _ = self._weigh(log_odds, term)
         joint = np.bincount(cells, weights).reshape(-1, 1 << (term.outcomes & self.nodes).bit_count())
         law: Array = joint / joint.sum(1, keepdims=True)

@@ -7,6 +7,8 @@ from .diagram import SAMPLED, Nodes, members
 from .expressions import Estimable, Factor, Product
 from .terms import spell
 
+MAX_LENGTH = 20_000_000
+
 
 class Text:
     """Writes `sum_{z}[P(y|x,z) P(z)]`. A summed variable is primed where its name is already in use."""
@@ -39,6 +41,8 @@ class Text:
 
     def _product(self, formula: Product, used: Nodes, primed: Nodes) -> str:
         above, below = ([self._factor(factor, used, primed) for factor in formula.side(s)] for s in (1, -1))
+        if sum(map(len, above + below)) > MAX_LENGTH:
+            raise ValueError(f"the query is identifiable, but its formula has over {MAX_LENGTH:,} characters")
         return self.ratio(above, below) if below else " ".join(above)
 
     def _factor(self, factor: Factor, used: Nodes, primed: Nodes) -> str:

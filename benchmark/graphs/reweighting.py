@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .calculus import relevance, rule1
 from .case import Case
 from .diagram import Nodes
-from .expressions import Derivation, Estimable, Product, Sum, conditional, estimable, marginal
+from .expressions import Derivation, Estimable, Factor, Product, Sum, conditional, estimable, marginal
 from .factors import by_factors
 from .terms import Term, read_term
 
@@ -35,7 +35,7 @@ def by_reweighting(case: Case) -> Derivation | None:
         return None
 
     def substitute(formula: Product) -> Product:
-        powers = []
+        powers: list[tuple[Factor, int]] = []
         for factor, power in formula.powers.items():
             if isinstance(factor, Sum):
                 powers.append((Sum(factor.over, substitute(factor.body)), power))

@@ -1,5 +1,6 @@
 """Users' tables of discrete variables, reduced to counts of distinct rows."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -45,7 +46,7 @@ def by_study(case: Case, tables: Tables) -> dict[int, pd.DataFrame]:
 def tally(
     case: Case, tables: Mapping[int, pd.DataFrame], needs: Mapping[int, Nodes], count: str | None
 ) -> tuple[dict[int, Tally], dict[int, list[Any]]]:
-    """Count the rows of each study over the variables it `needs`. Also gives each variable's sorted values."""
+    """Count the rows of each study over the variables it `needs`. Also sort each variable's values."""
     columns: dict[int, dict[int, tuple[Codes, list[Any]]]] = {}
     weights: dict[int, Array] = {}
     values: dict[int, dict[str, Any]] = {}
@@ -62,6 +63,9 @@ def tally(
         node: sorted(seen.values(), key=lambda v: (isinstance(v, str), v)) for node, seen in values.items()
     }
 
+    for node, seen in levels.items():
+        _check_spellings(case.diagram.names[node], seen)
+
     tallies = {}
     for study, parts in columns.items():
         codes, rows = {}, np.zeros(len(weights[study]), np.intp)
@@ -75,6 +79,30 @@ def tally(
         kept = counts > 0
         tallies[study] = Tally({node: code[example[kept]] for node, code in codes.items()}, counts[kept])
     return tallies, levels
+
+
+def unshared(case: Case, tallies: Mapping[int, Tally], levels: Mapping[int, list[Any]]) -> list[str]:
+    """A note for each variable with values that only some tables have, as a typing error would be."""
+    notes = []
+    for study, counted in tallies.items():
+        for node, codes in counted.codes.items():
+            if absent := [
+                repr(levels[node][at]) for at in sorted({*range(len(levels[node]))} - {*codes.tolist()})
+            ]:
+                shown = ", ".join(absent[:5]) + (", ..." if len(absent) > 5 else "")
+                notes.append(
+                    f"No unit of {case.spellings[study].text} has {case.diagram.names[node]} = {shown}."
+                )
+    return notes
+
+
+def _check_spellings(name: str, values: list[Any]) -> None:
+    first: dict[str, Any] = {}
+    for value in values:
+        letters = filter(str.isprintable, unicodedata.normalize("NFKC", str(value)).casefold())
+        twin = first.setdefault("".join(letters).replace(" ", "").rstrip("."), value)
+        if twin != value:
+            raise ValueError(f"{name} has the values {twin!r} and {value!r}: spell them alike, or more apart")
 
 
 def _matches(table: pd.DataFrame, name: str) -> list[int]:
@@ -106,7 +134,7 @@ def _factorize(table: pd.DataFrame, name: str, where: str) -> tuple[Codes, list[
     blank = np.array([*(value == "" for value in seen), True])[codes]
     if blank.any():
         raise ValueError(
-            f"{name} is missing in row {table.index[blank.argmax()]} of {where}: fill it in, or drop such "
+            f"{name} is missing in row {table.index[blank][0]} of {where}: fill it in, or drop such "
             "rows and state what that selects on in `sampling_selection`"
         )
     return codes, seen
@@ -120,7 +148,7 @@ def _weights(table: pd.DataFrame, count: str | None, variables: Sequence[str], w
         bad = ~np.isfinite(weights) | (weights < 0) | (weights != np.round(weights))
         if bad.any():
             raise ValueError(
-                f"{count} in row {table.index[bad.argmax()]} of {where} is not a whole number of units"
+                f"{count} in row {table.index[bad][0]} of {where} is not a whole number of units"
             )
     else:
         weights = np.ones(len(table))

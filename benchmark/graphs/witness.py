@@ -102,7 +102,7 @@ def _nearest(case: Case, size: int) -> Nodes:
 
 def _move(case: Case, family: Family, start: Array) -> Witness | None:
     def data(log_odds: Array) -> Array:
-        return np.log(np.concatenate([family.law(log_odds, study).ravel() for study in case.studies]))
+        return np.concatenate([np.log(family.law(log_odds, study)).ravel() for study in case.studies])
 
     def slopes(log_odds: Array) -> Array:
         return np.vstack([family.slopes(log_odds, study) for study in case.studies])

@@ -12,7 +12,7 @@ from ..seeding import derive
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """A case as `identify` takes it, with binary `x` and `y`, and a table of units under each study's term."""
+    """A case as `identify` takes it, with binary `x` and `y`, and a table under each study's term."""
 
     case: Mapping[str, Any]
     tables: Mapping[str, pd.DataFrame]

@@ -1,0 +1,39 @@
+import math
+from types import SimpleNamespace
+
+import pytest
+
+import shiftcf
+from shiftcf.tracks.effect.problem import Effect
+from shiftcf.tracks.effect.scores import checked, score
+
+
+def test_scores_by_hand():
+    scenarios = [SimpleNamespace(effect=0.3, identifiable=known) for known in (True,) * 3 + (False,) * 2]
+    answers = [Effect(0.2, 0.1, 0.4), Effect(0.5, 0.4, 0.6), None, None, Effect(0.3, 0.2, 0.4)]
+    expected = {"effect_error": 0.2, "coverage95": 1 / 3, "answered": 2 / 3, "refused": 0.5}
+    assert score(scenarios, answers) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("answers", [[], [0.3], [(math.nan, 0, 1)], [(0.5, 1, 0)], [(0.5, 1)], None])
+def test_malformed_answers_raise(answers):
+    with pytest.raises(ValueError, match="answer"):
+        checked(answers, 1)
+
+
+def test_runs_on_the_common_harness(tmp_path):
+    datasets = ["cities[questions=3]", "instrument[questions=3]"]
+    records = shiftcf.run(
+        datasets=datasets, methods=["oracle", "fusion", "pooled", "copy"], seeds=[100], out=tmp_path
+    )
+    cells = records.set_index(["dataset", "method"])
+    cities, instrument = cells.loc[datasets[0]], cells.loc[datasets[1]]
+    assert cities.loc["copy", "status"] == "skipped"
+    assert (
+        cities.effect_error["oracle"]
+        == 0
+        < cities.effect_error["fusion"]
+        < 0.05
+        < cities.effect_error["pooled"]
+    )
+    assert instrument.refused[["oracle", "fusion", "pooled"]].tolist() == [1, 1, 0]
