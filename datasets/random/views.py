@@ -53,4 +53,4 @@ class View:
 
     def read(self, y: Array) -> Array:
         """The content of an outcome."""
-        return self.reader(torch.tensor(y, device="cpu")).numpy()
+        return np.asarray(self.reader(torch.tensor(y, device="cpu")))

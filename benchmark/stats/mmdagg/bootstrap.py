@@ -29,7 +29,7 @@ class Draws:
     def __init__(self, m: int, n: int, seed: int) -> None:
         self._paired, self._seed = m == n, seed
         self._drawn: dict[range, Tensor] = {}
-        self.observed = np.repeat(np.int8([1, -1]), [m, 0 if self._paired else n])
+        self.observed = np.repeat(np.array([1, -1], np.int8), [m, 0 if self._paired else n])
         self.size = len(self.observed)
         self.pairs = self.size * (self.size - 1) // 2
         pooled = (1 / (m * (m - 1)) + 1 / (n * (n - 1))) / 2 + 1 / (m * n)

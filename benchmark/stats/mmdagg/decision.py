@@ -52,7 +52,7 @@ def _limits(allowed: int) -> _Limits:
         # To reject, at most `allowed` second resamples may reach the observed value under the best kernel.
         counts = np.arange(drawn + 1)
         chance = hypergeom.sf(counts - 1, drawn + DRAWS, counts + allowed, drawn)
-        hopeless.append(min(int((chance > _RISK / KERNELS).sum()), DRAWS))
+        hopeless.append(min(int(np.sum(chance > _RISK / KERNELS)), DRAWS))
         counts = counts[: allowed + 1]
         fewest.append(int((hypergeom.cdf(counts, DRAWS, allowed + 1, drawn) <= _RISK).sum()) - 1)
         most.append(int((hypergeom.sf(counts, DRAWS, allowed, drawn) > _RISK).sum()))

@@ -77,7 +77,7 @@ class UnitTruth:
 def outcome_terms(draws: Array, outcomes: Array, scale: Array) -> dict[str, Array]:
     """Each query's part in the scores against one true outcome. `finish` turns their mean into the score."""
     errors = (draws - outcomes[:, None]) / scale
-    # With Weibull positions an exact method covers 90% however few the draws, from 19 up.
+    # With Weibull positions an exact method covers about 90% however few the draws, from 19 up.
     low, high = np.quantile(errors, [0.05, 0.95], axis=1, method="weibull")
     centred = _bounded(errors)
     return {
