@@ -58,6 +58,8 @@ def _laws_differ(x: Array, values: Array, seed: int) -> bool:
     """MMDAgg between two samples `(2, rows, width)` whose rows share their causes `x`."""
     x, values = x[:_TESTED_ROWS], values[:, :_TESTED_ROWS]
     x = (x - x.mean(0)) / deviations(x)
+    # A test on pairs would find even a last digit that always differs one way.
+    values = np.where(np.abs(values[1] - values[0]) > _rounding(values), values, values[0])
     residuals = values - trend(x, values.mean(0))
     scale = np.maximum(deviations(np.vstack(list(residuals))), _rounding(values))
     first, second = (np.hstack([x, side]) for side in residuals / scale)

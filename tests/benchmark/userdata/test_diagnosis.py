@@ -6,6 +6,7 @@ from userdata_lab import cli, quick, save, tables
 
 import shiftcf
 from shiftcf.tracks.counterfactual.link import Pick
+from shiftcf.tracks.counterfactual.problem import Table
 from shiftcf.userdata import findings
 from shiftcf.userdata.diagnosis import diagnose_problem
 from shiftcf.userdata.link_check import compare
@@ -98,6 +99,16 @@ def test_rounding_in_a_constant_outcome_is_not_a_poor_fit():
     held = shiftcf.Problem(*[(np.linspace(0, 1, 100), np.full(100, 0.3))] * 2).source
     assert findings.held_out_fit("source", held, np.full((100, 1), 0.1 + 0.2), 0).status == "ok"
     assert findings.held_out_fit("source", held, np.full((100, 1), 0.31), 0).status == "warning"
+
+
+def test_an_exact_model_passes_the_held_out_test():
+    scm, warnings = shiftcf.dataset("paper").scm(0), 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = scm.causes("source", 60, rng)
+        held, generated = (scm.observe("source", x, rng) for _ in range(2))
+        warnings += findings.held_out_fit("source", Table(x, held), generated, seed).status == "warning"
+    assert warnings <= 1
 
 
 def test_too_few_rows_are_refused():
