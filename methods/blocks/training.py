@@ -10,6 +10,8 @@ from shiftcf.tracks.seeding import seeded
 
 _WARM_UP = 0.05
 _CHECKS = 20
+# A few thousand held-out rows cannot resolve less than this, so within it the later weights win.
+_TIE = 0.003
 
 
 def minibatch(size: int, *tables: Tensor) -> list[Tensor]:
@@ -105,8 +107,8 @@ class _Best:
             loss = float(self.held_out())
         self.load(current)
         self.waited += 1
-        if loss < self.least:
-            self.least, self.waited, self.kept = loss, 0, _copy(self.average)
+        if loss < self.least + _TIE:
+            self.least, self.waited, self.kept = min(loss, self.least), 0, _copy(self.average)
         return self.waited >= _CHECKS / 2
 
 

@@ -3,20 +3,17 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from shiftcf import Method, Problem, preset, register
-from shiftcf.tracks.counterfactual.link import DOMAINS, Domain
+from shiftcf.tracks.counterfactual.link import Domain
 from shiftcf.tracks.counterfactual.method import require
 from shiftcf.tracks.counterfactual.problem import Shapes
 
-from ..blocks.scaling import Scaler
-from ..blocks.training import resample, train
+from ..blocks.training import train
 from .model import JointModel
 from .objective import Objective
-from .transport import shift_weights
 
 Size = Annotated[int, Field(ge=2, le=4096)]
 
@@ -41,13 +38,13 @@ class NCM(Method[JointModel]):
         posterior: Train `g` by Eq. 5, by a proper score on simulated units, or use the prior.
         posterior_steps: Steps of stage 2.
         posterior_batch: Rows in each of its steps.
-        observed_weight: How much `(x, y)` outweighs `(C, N)` in the ground metric of Eq. 5.
+        posterior_lr: Its peak learning rate.
         joint: Train everything at once (Eq. 6).
         pos: The weight of `ℓ_pos` in joint training.
         contexts: The dimension of `C`. 0 takes the link's, or half the outcome's without a link.
     """
 
-    steps: PositiveInt = 7000
+    steps: PositiveInt = 6500
     batch: Size = 128
     q: Annotated[int, Field(ge=2, le=64)] = 4
     lr: PositiveFloat = 2e-3
@@ -58,10 +55,9 @@ class NCM(Method[JointModel]):
     diagonal: bool = False
     split: bool = True
     posterior: Literal["wasserstein", "simulated", "prior"] = "wasserstein"
-    posterior_steps: PositiveInt = 1500
-    posterior_batch: Size = 128
-    observed_weight: PositiveFloat = 3.0
-    noise_weight: PositiveFloat = 0.1
+    posterior_steps: PositiveInt = 3000
+    posterior_batch: Size = 256
+    posterior_lr: PositiveFloat = 2e-3
     joint: bool = False
     pos: NonNegativeFloat = 0.1
     contexts: NonNegativeInt = 0
@@ -75,50 +71,16 @@ class NCM(Method[JointModel]):
             JointModel(shapes, contexts, noises) if self.split else JointModel(shapes, contexts + noises, 0)
         )
 
-    def objective(self, problem: Problem) -> Objective:
-        """Fit the scalers and the covariate-shift weights, and return the losses."""
-        tables = self.state.scalers.fit(problem)
-        for domain, (x, y) in tables.items():
-            # The kernel's width is fixed, so a deviation that the tails inflate would blur the bulk.
-            bulk = (1.48 * (y - y.median(0).values).abs().median(0).values).clamp(min=0.1)
-            self.state.scalers.of(domain).scale *= bulk
-            tables[domain] = x, y / bulk
-        features = {domain: tables[domain][0] for domain in DOMAINS}
-        link_scale = 1.0
-        if self.link is not None:
-            with torch.no_grad():
-                content = {
-                    domain: self.link.content(domain, problem.tensors(domain)[1]) for domain in DOMAINS
-                }
-            scaler = Scaler(self.shapes.content, self.shapes.causes)
-            scaler.fit(content["source"], features["source"])
-            link_scale = float(scaler.scale.square().mean().sqrt()) or 1.0
-            if self.shift == "content":
-                features = {d: torch.cat([x, scaler.encode(content[d], x)], 1) for d, x in features.items()}
-        shifted = list(tables["target"])
-        if self.cs and self.shift != "jdot":
-            weights = shift_weights(features["source"], features["target"], self.blur)
-            rows = resample(weights, 4 * len(weights))
-            shifted = [table[rows] for table in shifted]
-        return Objective(self, tables, shifted, link_scale)
-
     def learn(self, problem: Problem) -> None:
-        model, losses = self.state, self.objective(problem)
+        model, losses = self.state, Objective(self, problem)
         abducts = self.posterior != "prior"
-        if self.joint and abducts:
-            train(
-                model.parameters(),
-                lambda: losses.stage_one() + self.pos * losses.stage_two(),
-                self.steps,
-                self.lr,
-                weight_decay=0.01,
-                clip=1.0,
-            )
-            return
-        mechanisms = [*model.source.parameters(), *model.target.parameters()]
-        train(mechanisms, losses.stage_one, self.steps, self.lr, weight_decay=0.01, clip=1.0)
-        if abducts:
-            train(model.posterior.parameters(), losses.stage_two, self.posterior_steps, 2e-3)
+
+        def first_loss() -> Tensor:
+            return losses.stage_one() + (self.pos * losses.stage_two() if self.joint and abducts else 0)
+
+        train(model.parameters(), first_loss, self.steps, self.lr, weight_decay=0.01, clip=1.0)
+        if abducts and not self.joint:
+            train(model.posterior.parameters(), losses.stage_two, self.posterior_steps, self.posterior_lr)
 
     def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
         model, scalers = self.state, self.state.scalers
@@ -145,4 +107,4 @@ preset("ncm-no-abduction", "ncm", "Draws C from the source's prior.", posterior=
 preset("ncm-joint", "ncm", "Trains the posterior together with the mechanisms.", joint=True)
 preset("ncm-jdot", "ncm", "Reads the covariate-shift loss as DeepJDOT's.", shift="jdot", cs=0.1)
 preset("ncm-sim-posterior", "ncm", "Trains the posterior on simulated units.", posterior="simulated")
-preset("ncm-long", "ncm", "The budget that reproduces the paper.", steps=24_000, posterior_steps=3000)
+preset("ncm-long", "ncm", "The budget that reproduces the paper.", steps=20_000, posterior_steps=10_000)

@@ -6,15 +6,21 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
+from shiftcf import Problem
 from shiftcf.tracks.counterfactual.link import DOMAINS, Domain
 
 from ..blocks.losses import energy_loss, kernel_least_squares
 from ..blocks.networks import join
-from ..blocks.training import minibatch
-from .transport import wasserstein
+from ..blocks.scaling import Scaler
+from ..blocks.training import minibatch, resample
+from .transport import shift_weights, wasserstein
 
 if TYPE_CHECKING:
     from .method import NCM
+
+# Weights in the ground metric of Eq. 5, on standardised values, beside 1 for x and for the link's value.
+# A minibatch plan blurs every coordinate that it must match, so those that say least about C count least.
+_OUTCOME_WEIGHT, _CONTEXT_WEIGHT, _NOISE_WEIGHT = 0.1, 0.2, 0.02
 
 
 @dataclass
@@ -32,26 +38,32 @@ class Batch:
 
 
 class Objective:
-    """The losses of a method on its standardised tables.
+    """The losses of a method on a problem. Making it fits the method's scalers."""
 
-    Args:
-        shifted: Target rows resampled by their covariate-shift weights.
-        link_scale: The unit in which the link's cost is measured.
-    """
+    def __init__(self, method: "NCM", problem: Problem) -> None:
+        self.method, self.model, self.link = method, method.state, problem.link
+        self.tables = self.model.scalers.fit(problem)
+        for domain, (x, y) in self.tables.items():
+            # The kernel's width is fixed, so a deviation that the tails inflate would blur the bulk.
+            bulk = (1.48 * (y - y.median(0).values).abs().median(0).values).clamp(min=0.1)
+            self.model.scalers.of(domain).scale *= bulk
+            self.tables[domain] = x, y / bulk
 
-    def __init__(
-        self,
-        method: "NCM",
-        tables: dict[Domain, tuple[Tensor, Tensor]],
-        shifted: list[Tensor],
-        link_scale: float,
-    ) -> None:
-        self.method, self.model = method, method.state
-        self.tables, self.shifted, self.link_scale = tables, shifted, link_scale
+        self.content_scaler = Scaler(problem.shapes.content, problem.shapes.causes)
+        if self.link is not None:
+            x, y = self.tables["source"]
+            self.content_scaler.fit(self._link("source", x, y).detach(), x)
+            # One scale for all coordinates keeps the paper's cost a plain squared distance.
+            self.content_scaler.scale.fill_(self.content_scaler.scale.square().mean().sqrt())
+
+        self.shifted = list(self.tables["target"])
+        if method.cs and method.shift != "jdot":
+            rows = resample(self._shift_weights(), 4 * len(self.shifted[0]))
+            self.shifted = [table[rows] for table in self.shifted]
+
         # Rows share a pool of noise draws, so the deep noise network runs once per row, not q times.
-        pool = max(method.batch, method.q)
-        self.from_pool = (torch.arange(method.batch)[:, None] + torch.arange(method.q)) % pool
-        self.pool = pool
+        self.pool = max(method.batch, method.q)
+        self.from_pool = (torch.arange(method.batch)[:, None] + torch.arange(method.q)) % self.pool
 
     def batch(self) -> Batch:
         """Fresh rows and draws."""
@@ -63,7 +75,7 @@ class Objective:
             noises={domain: self.model.of(domain).noise(self.pool)[self.from_pool] for domain in DOMAINS},
         )
 
-    def mechanisms(self, batch: Batch) -> dict[str, Tensor]:
+    def terms(self, batch: Batch) -> dict[str, Tensor]:
         """The unweighted terms of stage 1: `gen`, and `tr` and `cs` where they are in use."""
         method, model = self.method, self.model
         (x_source, y_source), (x_target, y_target) = batch.rows["source"], batch.rows["target"]
@@ -82,8 +94,7 @@ class Objective:
         terms = {"gen": self._fit(source, y_source) + self._fit(target["gen"], y_target)}
         if method.tr:
             crossed = self._content("target", x_source, target["crossed"][:, 0])
-            gap = (self._content("source", x_source, source[:, 0]) - crossed) / self.link_scale
-            terms["tr"] = gap.square().mean().float()
+            terms["tr"] = (self._content("source", x_source, source[:, 0]) - crossed).square().mean()
         if method.cs and method.shift == "jdot":
             terms["cs"] = wasserstein(join(x_source, target["crossed"][:, 0]), join(x_target, y_target))
         elif method.cs:
@@ -92,7 +103,7 @@ class Objective:
 
     def stage_one(self) -> Tensor:
         """`ℓ_gen + cs · ℓ_cs + tr · ℓ_tr` (Eq. 7)."""
-        terms = self.mechanisms(self.batch())
+        terms = self.terms(self.batch())
         return terms["gen"] + self.method.cs * terms.get("cs", 0) + self.method.tr * terms.get("tr", 0)
 
     def stage_two(self) -> Tensor:
@@ -104,19 +115,36 @@ class Objective:
             context, (noise, other_noise) = source.context(size), source.noise(2, size)
             simulated = source.mechanism(x, context, noise)
         if method.posterior == "simulated":
-            return energy_loss(self.model.abduct(x, simulated, 2), context).mean()
-        # The networks choose the units of C and N, so the ground metric fixes them.
-        hidden = join(context, noise).detach().var(0).sqrt().clamp(min=1e-6)
-        hidden[source.contexts :] /= method.noise_weight
-        hidden *= method.observed_weight
-        model_side = join(x, simulated, join(context, noise) / hidden)
-        return wasserstein(
-            model_side, join(x, y, join(self.model.abduct(x, y, 1)[:, 0], other_noise) / hidden)
+            return energy_loss(self.model.abduct(x, simulated.detach(), 2), context.detach()).mean()
+
+        # The networks choose the units of C and N, so the ground metric standardises them.
+        hidden = join(context, noise)
+        weights = _CONTEXT_WEIGHT * (hidden.detach().var(0) + 1e-12).rsqrt()
+        weights[source.contexts :] *= _NOISE_WEIGHT / _CONTEXT_WEIGHT
+        abducted = join(self.model.abduct(x, y, 1)[:, 0], other_noise)
+        model_side = join(self._observed(x, simulated), hidden * weights)
+        return wasserstein(model_side, join(self._observed(x, y), abducted * weights))
+
+    def _observed(self, x: Tensor, y: Tensor) -> Tensor:
+        if self.link is None:
+            return join(x, y)
+        return join(x, self._content("source", x, y), _OUTCOME_WEIGHT * y)
+
+    @torch.no_grad()
+    def _shift_weights(self) -> Tensor:
+        by_content = self.link is not None and self.method.shift == "content"
+        source, target = (
+            join(x, self._content(domain, x, y)) if by_content else x
+            for domain, (x, y) in self.tables.items()
         )
+        return shift_weights(source, target, self.method.blur)
 
     def _fit(self, draws: Tensor, outcomes: Tensor) -> Tensor:
         return kernel_least_squares(draws, outcomes, self.method.diagonal).mean()
 
+    def _link(self, domain: Domain, x: Tensor, codes: Tensor) -> Tensor:
+        assert self.link is not None
+        return self.link.content(domain, self.model.scalers.decode(domain, x, codes))
+
     def _content(self, domain: Domain, x: Tensor, codes: Tensor) -> Tensor:
-        assert self.method.link is not None
-        return self.method.link.content(domain, self.model.scalers.decode(domain, x, codes))
+        return self.content_scaler.encode(self._link(domain, x, codes), x)

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..blocks.training import budget, hold_out, minibatch, train
 from ..blocks.networks import networks
-from .moves import Move
+from ..blocks.training import budget, hold_out, minibatch, train
+from .moves import Shift
 from .prior import Prior
 
-BOTH = slice(None)
-_BATCH = 256
-WD=0.5
+_BOTH = slice(None)
+_TRIAL_BATCH, _FINAL_BATCH = 256, 768
 
 
 class Content(nn.Module):
@@ -21,66 +20,63 @@ class Content(nn.Module):
     Args:
         move: The map `h`, which both domains share.
         priors: 2 for a law of `u` in each domain, 1 for the same law in both.
-        causes: How many of the leading causes `h` reads.
+
+    Attributes:
+        noise: Each domain's deviation of the noise on each coordinate.
     """
 
     noise: Tensor
 
-    def __init__(self, move: Move, priors: int, causes: int) -> None:
+    def __init__(self, move: Shift, priors: int) -> None:
         super().__init__()
-        self.move, self.priors, self.causes = move, priors, causes
+        self.move, self.priors = move, priors
         self.prior = Prior(priors, move.width)
         self.register_buffer("noise", torch.zeros(2, move.width))
 
     def _group(self, domains: slice) -> slice:
-        return domains if self.priors == 2 else BOTH
+        return domains if self.priors == 2 else _BOTH
 
-    def _read(self, x: Tensor, z: Tensor, domains: slice) -> tuple[Tensor, Tensor, Tensor | float]:
+    def _read(self, x: Tensor, z: Tensor, domains: slice) -> tuple[Tensor, Tensor, Tensor]:
         """Independent coordinates of `(domains, rows, ·)` values, the log-determinant, and their noise."""
-        noise, x = self.noise[domains], x[..., : self.causes]
+        noise = self.noise[domains]
         noisy = bool(noise.any())
         if noisy:
             # The map is affine, so a step along each axis gives the noise's variance exactly.
-            steps = torch.diag_embed(noise).transpose(0, 1)[:, :, None]
-            z = torch.cat([z[None], z + steps])
+            z = torch.cat([z[None], z + torch.diag_embed(noise).transpose(0, 1)[:, :, None]])
         u, log_det = self.move(x, z)
         v, mixing_log_det = self.prior.unmix(u, self._group(domains))
         if noisy:
             return v[0], log_det + mixing_log_det, (v[1:] - v[0]).square().sum(0)
-        return v, log_det + mixing_log_det, 0.0
+        return v, log_det + mixing_log_det, torch.zeros(())
 
     def log_likelihood(self, x: Tensor, z: Tensor, domains: slice) -> Tensor:
-        """Of each row of `(domains, rows, ·)` values, up to a constant."""
+        """Of each row of `(domains, rows, ·)` values, per coordinate and up to a constant."""
         v, log_det, noise = self._read(x, z, domains)
-        return self.prior.log_density(v, noise, self._group(domains)) + log_det
+        return (self.prior.log_density(v, noise, self._group(domains)) + log_det) / z.shape[-1]
 
     def abduct(self, x: Tensor, z: Tensor, domain: int, n: int) -> Tensor:
         """Draws `(rows, n, width)` of `u`; a single one where the link is exact."""
         if not self.noise[domain].any():
-            u: Tensor = self.move(x[:, : self.causes], z)[0]
+            u: Tensor = self.move(x, z)[0]
             return u[:, None]
         group = _only(domain)
         v, _, noise = self._read(x[None], z[None], group)
-        assert isinstance(noise, Tensor)
-        clean = self.prior.draw(v.repeat_interleave(n, 1), noise.repeat_interleave(n, 1), group)
+        clean = self.prior.denoise(v.repeat_interleave(n, 1), noise.repeat_interleave(n, 1), group)
         return self.prior.mix(clean, group).view(len(x), n, -1)
 
     def invent(self, domain: int, rows: int, n: int) -> Tensor:
         """Draws `(rows, n, width)` of `u` from a domain's prior."""
         group = self._group(_only(domain))
-        v = self.prior.draw(torch.zeros(1, rows * n, self.move.width), torch.tensor(torch.inf), group)
-        return self.prior.mix(v, group).view(rows, n, -1)
+        return self.prior.mix(self.prior.draw(rows * n, group), group).view(rows, n, -1)
 
-    def apply_cause(self, x: Tensor, u: Tensor) -> Tensor:
+    def at(self, x: Tensor, u: Tensor) -> Tensor:
         """Clean content `(rows, n, width)` of identities `u` at causes `(rows, ·)`."""
-        return self.move.inverse(x[:, None, : self.causes], u)
+        return self.move.inverse(x[:, None], u)
 
-    def describe(self, u: Tensor, domain: int) -> tuple[Tensor, Tensor]:
-        """The normal scores and the log-density of identities `(rows, n, width)` in a domain."""
+    def normal_scores(self, u: Tensor, domain: int) -> Tensor:
+        """Where identities `(rows, n, width)` stand in a domain's prior."""
         group = self._group(_only(domain))
-        v, log_det = self.prior.unmix(u.flatten(0, 1)[None], group)
-        log_density = self.prior.log_density(v, 0.0, group) + log_det
-        return self.prior.normal_scores(v, group).view(u.shape), log_density.view(u.shape[:2])
+        return self.prior.normal_scores(self.prior.unmix(u.flatten(0, 1)[None], group)[0], group).view(u.shape)
 
 
 def _only(domain: int) -> slice:
@@ -88,33 +84,42 @@ def _only(domain: int) -> slice:
 
 
 def fit_best(candidates: Sequence[Content], tables: Sequence[tuple[Tensor, Tensor]], steps: int) -> int:
-    """Fit each candidate by maximum likelihood, and return the first that no later one clearly beats."""
+    """Try each candidate by maximum likelihood, train on the best, and return its index.
+
+    A later candidate must gain `EVIDENCE` standard errors of held-out likelihood to replace an earlier one.
+    """
     training, held = zip(*(hold_out(*table) for table in tables), strict=True)
     steps = budget(steps, sum(len(x) for x, _ in tables) // 2)
 
     def held_out(model: Content) -> Tensor:
-        rows = [model.log_likelihood(x[None], z[None], _only(domain))[0] for domain, (x, z) in enumerate(held)]
-        return torch.cat(rows)
+        domains = enumerate(held)
+        return torch.cat([model.log_likelihood(x[None], z[None], _only(d))[0] for d, (x, z) in domains])
 
-    def fit(model: Content, steps: int, lr: float) -> None:
+    def fit(model: Content, steps: int, batch: int) -> None:
         def loss() -> Tensor:
-            x, z = map(torch.stack, zip(*(minibatch(_BATCH, *table) for table in training), strict=True))
-            return -model.log_likelihood(x, z, BOTH).mean() / z.shape[-1]
+            x, z = map(torch.stack, zip(*(minibatch(batch, *table) for table in training), strict=True))
+            return -model.log_likelihood(x, z, _BOTH).mean()
 
-        train(model.parameters(), loss, steps, lr, WD, lambda: -held_out(model).mean(), 1.0, networks(model))
+        train(model.parameters(), loss, steps, LR, WD, lambda: -held_out(model).mean(), 1.0, networks(model))
 
     best, best_rows = 0, torch.zeros(())
+    contents = [z for _, z in tables]
     for index, model in enumerate(candidates):
-        for group in range(model.priors):
-            model.prior.start_at(group, tables[group][1] if model.priors == 2 else torch.cat([z for _, z in tables]))
-        fit(model, steps, 1e-2)
+        for group, z in enumerate(contents if model.priors == 2 else [torch.cat(contents)]):
+            model.prior.start_at(group, z)
+        fit(model, max(1, steps // 2), _TRIAL_BATCH)
         with torch.no_grad():
             rows = held_out(model)
         gain = rows - best_rows
-        if DEBUG: print(type(model.move).__name__, model.causes, float(rows.mean()), float(gain.mean()/gain.std()*len(gain)**.5))
-        if index == 0 or gain.mean() > 2 * gain.std() / len(gain) ** 0.5:
+        if DEBUG: print(type(model.move).__name__, model.move.causes, float(rows.mean()), float(gain.mean()/gain.std()*len(gain)**.5))
+        if index == 0 or gain.mean() > EVIDENCE * gain.std() / len(gain) ** 0.5:
             best, best_rows = index, rows
-    fit(candidates[best], steps * min(candidates[best].move.width, 6), 4e-3)
-    if DEBUG: print('final', float(held_out(candidates[best]).mean().detach()))
+    winner = candidates[best]
+    fit(winner, steps * effort(winner.move.width) // 2, _FINAL_BATCH)
     return best
-import os; DEBUG=os.environ.get("DBG")
+
+
+def effort(width: int) -> int:
+    """Twice the factor by which wider content gets more steps."""
+    return min(width + 1, 6)
+import os; DEBUG=os.environ.get("DBG");LR=1e-2;WD=0.01;EVIDENCE=1.5

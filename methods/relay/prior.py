@@ -8,7 +8,8 @@ from torch import Tensor, nn
 _COMPONENTS = 10
 _LEAST_DEVIATION = 0.01
 _MOST_MIXED = 32
-MIX = 0.05
+# A fast mixing matrix takes over a part of the cause's stretch, and training then stalls there.
+_MIXING_PACE = 0.05
 
 
 class Prior(nn.Module):
@@ -46,7 +47,7 @@ class Prior(nn.Module):
 
     def _matrix(self, group: slice) -> Tensor:
         assert self.mixing is not None
-        return MIX * self.mixing[group] + torch.eye(self.mixing.shape[-1])
+        return _MIXING_PACE * self.mixing[group] + torch.eye(self.mixing.shape[-1])
 
     def unmix(self, u: Tensor, group: slice) -> tuple[Tensor, Tensor]:
         """The independent coordinates of `u`, and the log-determinant of that map."""
@@ -67,12 +68,12 @@ class Prior(nn.Module):
         variances = (2 * self.log_deviations[:, group]).exp() + _LEAST_DEVIATION**2
         return self.logits[:, group].log_softmax(0), self.means[:, group], variances
 
-    def _joint(self, v: Tensor, noise: Tensor | float, group: slice) -> Tensor:
+    def _joint(self, v: Tensor, noise: Tensor, group: slice) -> Tensor:
         log_weights, means, variances = self._components(group)
         variances = variances + noise
         return log_weights - variances.log() / 2 - (v - means).square() * (0.5 / variances)
 
-    def log_density(self, v: Tensor, noise: Tensor | float, group: slice) -> Tensor:
+    def log_density(self, v: Tensor, noise: Tensor, group: slice) -> Tensor:
         """The log-density, up to a constant, of `v` seen through Gaussian noise of the given variances."""
         # A trace of Cauchy keeps one outlier from deciding a gradient or a comparison.
         outlier = math.log(1e-4) - v.square().log1p()
@@ -81,14 +82,16 @@ class Prior(nn.Module):
         total = (joint - peak).clamp(min=-30).exp().sum(0) + (outlier - peak).exp()
         return (peak + total.log()).sum(-1)
 
-    def draw(self, v: Tensor, noise: Tensor, group: slice) -> Tensor:
-        """One draw of the clean coordinates behind each noisy `v`. Infinite noise gives the prior."""
+    def draw(self, rows: int, group: slice) -> Tensor:
+        """Independent coordinates `(1, rows, width)` from one group's prior."""
         log_weights, means, variances = self._components(group)
+        return _from_mixture(log_weights, means.expand(-1, -1, rows, -1), variances)
+
+    def denoise(self, v: Tensor, noise: Tensor, group: slice) -> Tensor:
+        """One posterior draw of the clean coordinates behind each noisy `v`."""
+        _, means, variances = self._components(group)
         gain = variances / (variances + noise)
-        odds = log_weights.expand(-1, *v.shape) if noise.isinf().all() else self._joint(v, noise, group)
-        chosen = (odds.softmax(0).cumsum(0)[:-1] < torch.rand_like(v)).sum(0, keepdim=True)
-        draws = means + gain * (v - means) + (variances * (1 - gain)).sqrt() * torch.randn_like(v)
-        return draws.gather(0, chosen)[0]
+        return _from_mixture(self._joint(v, noise, group), means + gain * (v - means), variances * (1 - gain))
 
     def normal_scores(self, v: Tensor, group: slice) -> Tensor:
         """Each coordinate's rank under the prior, on a standard normal scale."""
@@ -96,3 +99,9 @@ class Prior(nn.Module):
         ranks = (log_weights.exp() * torch.special.ndtr((v - means) / variances.sqrt())).sum(0)
         scores: Tensor = torch.special.ndtri(ranks.clamp(1e-4, 1 - 1e-4))
         return scores
+
+
+def _from_mixture(odds: Tensor, means: Tensor, variances: Tensor) -> Tensor:
+    """One draw from each Gaussian mixture, whose components lie along the first axis."""
+    chosen = (odds.softmax(0).cumsum(0)[:-1] < torch.rand_like(means[0])).sum(0, keepdim=True)
+    return (means + variances.sqrt() * torch.randn_like(means[0])).gather(0, chosen)[0]

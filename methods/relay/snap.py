@@ -9,8 +9,8 @@ _ITERATIONS = 12
 _CLOSE_ENOUGH = 1e-4
 
 
-def snap(y: Tensor, gap: Callable[[Tensor], Tensor], covariance: Tensor) -> Tensor:
-    """Shrink `gap(y)` toward 0 by damped Newton steps along its gradient, in the metric of `covariance`.
+def snap(y: Tensor, gap: Callable[[Tensor], Tensor], root: Tensor) -> Tensor:
+    """Shrink `gap(y)` toward 0 by damped Newton steps along its gradient, as the covariance `rootᵀ root` allows.
 
     A step is kept only where it helps, so an outcome is never made worse, and never leaves the link's domain.
     """
@@ -22,7 +22,7 @@ def snap(y: Tensor, gap: Callable[[Tensor], Tensor], covariance: Tensor) -> Tens
             if not error.requires_grad or not (error > _CLOSE_ENOUGH**2).any():
                 break
             (gradient,) = torch.autograd.grad(error.sum(), point)
-        direction = gradient @ covariance
+        direction = gradient @ root.T @ root
         trial = y - damping * 2 * error.detach() * direction / (direction * gradient).sum(-1, keepdim=True)
         better = gap(trial).square().sum(-1, keepdim=True) < error.detach()
         y, damping = torch.where(better, trial, y), torch.where(better, 1, damping / 3)
