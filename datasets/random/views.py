@@ -49,7 +49,8 @@ class View:
         if self.tangle is not None:
             inner, outer = self.tangle
             content = np.sinh(np.arcsinh(content + np.tanh(rest @ inner) @ outer) + _BEND)
-        return np.hstack([self.gain * content, rest]) @ self.rotation
+        outcome: Array = np.hstack([self.gain * content, rest]) @ self.rotation
+        return outcome
 
     def read(self, y: Array) -> Array:
         """The content of an outcome."""
