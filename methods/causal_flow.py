@@ -1,4 +1,4 @@
-"""Bijective causal models (Nasr-Esfahany et al., ICML 2023) as causal flows (Javaloy et al., NeurIPS 2023)."""
+"""Bijective causal models (Nasr-Esfahany et al., 2023) as causal flows (Javaloy et al., 2023)."""
 
 from dataclasses import dataclass
 

@@ -14,7 +14,7 @@ from .blocks.gaussian import Gaussian, Whitened
 from .blocks.losses import energy_loss, kernel_least_squares
 from .blocks.mechanism import Budget, Mechanism, SharedLatent, Tables, Transport
 from .blocks.networks import MLP
-from .blocks.rival import Rival, Size
+from .blocks.rival import Rival
 
 
 class Generator(Mechanism):
@@ -23,6 +23,7 @@ class Generator(Mechanism):
     def __init__(self, width: int, context: int, settings: "COT") -> None:
         super().__init__(width)
         self.draws, self.kernel = settings.draws, settings.kernel
+        self.bandwidth = settings.bandwidth * width**0.5
         self.network = MLP(width + context, width, settings.hidden, skip=True, zero=True)
 
     def predict(self, latent: Tensor, context: Tensor) -> Tensor:
@@ -35,7 +36,7 @@ class Generator(Mechanism):
 
     def misfit(self, draws: Tensor, values: Tensor) -> Tensor:
         if self.kernel == "imq":
-            return kernel_least_squares(draws, values).mean()
+            return kernel_least_squares(draws / self.bandwidth, values / self.bandwidth).mean()
         return energy_loss(draws, values, marginals=1.0).mean() / self.width
 
     def loss(self, values: Tensor, context: Tensor) -> Tensor:
@@ -85,12 +86,13 @@ class COT(Rival):
         cost: The weight of the squared transport cost against the fit of the marginals: the paper's 1/λ.
         draws: Draws per row in that fit.
         kernel: Its kernel. `energy` is the negative distance, jointly and in each column.
+        bandwidth: Of `imq`, in deviations, times the square root of the number of columns.
     """
 
-    batch: Size = 128
     cost: Annotated[float, Field(ge=0)] = 0.003
-    draws: Annotated[int, Field(ge=2, le=64)] = 8
-    kernel: Literal["energy", "imq"] = "energy"
+    draws: Annotated[int, Field(ge=2, le=64)] = 4
+    kernel: Literal["energy", "imq"] = "imq"
+    bandwidth: Annotated[float, Field(gt=0)] = 0.33
 
     def mechanism(self, width: int, context: int) -> Mechanism:
         return Whitened(Generator(width, context, self), context, self.hidden)

@@ -78,11 +78,11 @@ class ILD(Rival):
     """One invertible observation map, over latent mechanisms of which only the last differ by domain.
 
     Attributes:
-        intervened: The share of the transported latents whose mechanisms differ, rounded up. With a link
-            and `prior=source` none does: the link says that content has one mechanism.
+        intervened: The share of the transported latents whose mechanisms differ, rounded up, beyond
+            each domain's linear scaling. With a link and `prior=source` none does.
     """
 
-    intervened: Annotated[float, Field(ge=0, le=1)] = 1.0
+    intervened: Annotated[float, Field(ge=0, le=1)] = 0.0
 
     def frame(self, shapes: Shapes) -> Frame:
         return Frame(shapes, tied=bool(shapes.content) and self.prior == "source")

@@ -15,7 +15,7 @@ def times(matrices: Tensor, vectors: Tensor) -> Tensor:
 
 
 class Gaussian(Mechanism):
-    """`latent = L Lᵀ (values − mean)`: being positive definite, this is the optimal map to a standard normal."""
+    """`latent = L Lᵀ (values − mean)`: a positive definite map, and so the optimal one to N(0, I)."""
 
     def __init__(self, width: int, context: int, hidden: int) -> None:
         super().__init__(width)

@@ -51,7 +51,7 @@ class Budget:
 
 
 class Mechanism(nn.Module):
-    """Turns standard normal latents into `width` standardised values, given a context. Inputs are matrices."""
+    """Turns standard normal latents into `width` standardised values, given a context, row by row."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

@@ -15,6 +15,8 @@ from shiftcf.tracks.counterfactual.schema import Schema
 from .frame import Frame
 from .mechanism import Budget, Mechanism, SharedLatent, Transport
 
+_FULL_RATE_ROWS = 2000
+
 Steps = Annotated[int, Field(ge=1, le=10_000_000)]
 Rate = Annotated[float, Field(gt=0, le=1)]
 Size = Annotated[int, Field(ge=2, le=8192)]
@@ -38,7 +40,7 @@ class Rival(Method[Parts]):
 
     Attributes:
         steps: Training steps for each network. Those that only `generate` uses get half.
-        lr: The peak learning rate.
+        lr: The peak learning rate, lowered in proportion below 2,000 rows.
         batch: Rows per step.
         hidden: Units per hidden layer.
         prior: Given a link, whose law of content the answers follow. `target` matches the two domains'
@@ -75,7 +77,9 @@ class Rival(Method[Parts]):
         return Parts(frame, transport, rests)
 
     def learn(self, problem: Problem) -> None:
-        budget = Budget(self.steps, self.lr, self.batch)
+        # At the full rate a small table is overfitted before the first held-out check.
+        rows = min(len(problem.source.x), len(problem.target.x))
+        budget = Budget(self.steps, self.lr * min(1, rows / _FULL_RATE_ROWS), self.batch)
         contents, rests = self.state.frame.fit(problem, budget.halved())
         self.state.transport.fit(contents, budget)
         for domain, mechanism in self.state.rests.items():

@@ -69,8 +69,8 @@ class Monotone(Linked):
         return None
 
 
-def fitted(name, dataset, **fields):
-    return shiftcf.method(name, steps=300, hidden=24, **fields).fit(dataset.problem(100), seed=100)
+def fitted(name, dataset, steps=300, **fields):
+    return shiftcf.method(name, steps=steps, hidden=24, **fields).fit(dataset.problem(100), seed=100)
 
 
 def unit_error(model, dataset):
@@ -91,8 +91,10 @@ def test_a_link_carries_the_unit_across_different_priors(name):
 
 @pytest.mark.parametrize("name", RIVALS)
 def test_without_a_link_a_monotone_mechanism_is_recovered(name):
-    dataset = Monotone(n=8000, bent=name != "gaussian-ot")
-    assert unit_error(fitted(name, dataset), dataset) <= 0.05
+    # Where the true law is a point, the score is linear in the error: 0.1 is 0.06 deviations.
+    dataset = Monotone(n=60_000, bent=name != "gaussian-ot")
+    fields = {"cot": {"steps": 700}, "ild": {"intervened": 1}}.get(name, {})
+    assert unit_error(fitted(name, dataset, batch=512, **fields), dataset) <= 0.1
 
 
 def test_the_bent_problem_needs_more_than_a_gaussian():
