@@ -18,7 +18,7 @@ def optimal_map(whitener: Tensor, whitener_new: Tensor) -> Tensor:
     # T = Σ^(−1/2) (Σ^(1/2) Σ_new Σ^(1/2))^(1/2) Σ^(−1/2), and the middle factor is V S⁻¹ Vᵀ.
     _, singular, right = torch.linalg.svd(whitener_new @ whitener)
     half = right @ whitener
-    return half.mT @ (half / singular[..., None])
+    return torch.matmul(half.mT, half / singular[..., None])
 
 
 class GaussianMap(SharedLatent):

@@ -63,10 +63,11 @@ class VelocityField(Mechanism):
 
     def fit(self, values: Tensor, context: Tensor, budget: Budget) -> None:
         rows, held = hold_out(values, context)
-        budget.spend_on(self.velocity, self._mismatch, self._pairs(*rows, budget), self._pairs(*held, budget))
+        budget.spend_on(self.velocity, self._mismatch, self._pairs(rows, budget), self._pairs(held, budget))
 
-    def _pairs(self, values: Tensor, context: Tensor, budget: Budget) -> list[Tensor]:
+    def _pairs(self, tables: list[Tensor], budget: Budget) -> list[Tensor]:
         """Several couplings of the rows, solved once, as that costs far more than a training step."""
+        values, context = tables
         rounds = max(1, min(_ROUNDS, _MOST_PAIRS // len(values), budget.steps * budget.batch // len(values)))
         latent = torch.cat([couple(values, context, self.group) for _ in range(rounds)])
         return [latent, values.repeat(rounds, 1), context.repeat(rounds, 1)]

@@ -97,8 +97,10 @@ class Frame(nn.Module):
         self.causes = Scaler(shapes.causes)
         self.source, self.target = (Scaler(self.width, shapes.causes) for _ in DOMAINS)
         self.charts = nn.ModuleDict(
-            (domain, Chart(shapes.outcome(domain), self.width, shapes.causes + 2 * self.width))
-            for domain in (DOMAINS if shapes.content else ())
+            {
+                domain: Chart(shapes.outcome(domain), self.width, shapes.causes + 2 * self.width)
+                for domain in (DOMAINS if shapes.content else ())
+            }
         )
 
     def content(self, domain: Domain) -> Scaler:

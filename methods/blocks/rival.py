@@ -95,7 +95,7 @@ class Rival(Method[Parts]):
         content = content.repeat_interleave(n, 0)
         if transport.onto == "source":
             content = content + self.link.noise_in("target") * torch.randn_like(content)
-        return self._complete("target", x_new.repeat_interleave(n, 0), content).unflatten(0, (-1, n))
+        return self._complete("target", x_new.repeat_interleave(n, 0), content).reshape(len(x), n, -1)
 
     def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
         frame = self.state.frame
