@@ -26,8 +26,8 @@ class Tolerance(NamedTuple):
 
 # The same answers leave only rounding, which may flip a borderline test or two in 500.
 SAME_FIT = Tolerance(0.004, 0.001)
-# Rounding on other hardware sends a neural fit down another path, as another seed for its weights would.
-OTHER_FIT = Tolerance(0.1, 0.5)
+# Rounding on other hardware sends a neural fit down a slightly different path.
+OTHER_FIT = Tolerance(0.05, 0.25)
 
 
 @dataclass(frozen=True)
