@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from shiftcf.tracks.counterfactual.link import DOMAINS, Domain
-from shiftcf.tracks.seeding import seeded
 
 from .training import hold_out, minibatch, train
 
@@ -34,18 +33,12 @@ class Budget:
         self, module: nn.Module, loss: Callable[..., Tensor], rows: list[Tensor], held: list[Tensor]
     ) -> None:
         """The same, on rows that are split already."""
-
-        def held_out() -> Tensor:
-            # The same noise at every check, so that only the weights differ.
-            with seeded(0, "held out"):
-                return loss(*held)
-
         train(
             module.parameters(),
             lambda: loss(*minibatch(self.batch, *rows)),
             self.steps,
             self.lr,
-            held_out=held_out,
+            held_out=lambda: loss(*held),
             clip=2.0,
         )
 
