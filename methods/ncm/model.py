@@ -15,7 +15,11 @@ WIDTH = 128
 
 
 def _pushforward(inputs: int, outputs: int, depth: int) -> MLP:
-    return MLP(inputs, outputs, WIDTH, depth, partial(PReLU, init=0.01), skip=True, coarse=True)
+    net = MLP(inputs, outputs, WIDTH, depth, partial(PReLU, init=0.01), skip=True, coarse=True)
+    if inputs == outputs and net.shortcut is not None:
+        # A random skip can start near zero. The link cost then collapses C before it carries anything.
+        nn.init.eye_(net.shortcut.weight)
+    return net
 
 
 class DomainModel(nn.Module):
@@ -26,6 +30,9 @@ class DomainModel(nn.Module):
         self.contexts, self.noises = contexts, noises
         inputs = causes + contexts + noises
         self.mechanism = MLP(inputs, outcomes, WIDTH, 5, partial(PReLU, init=0.25), coarse=True)
+        for layer in self.mechanism.hidden[1:].modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.kaiming_normal_(layer.weight, a=0.25)
         self.context_net = _pushforward(contexts, contexts, 1)
         self.noise_net = _pushforward(noises, noises, 3) if noises else nn.Identity()
 

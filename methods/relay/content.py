@@ -12,6 +12,9 @@ from .prior import Prior
 
 _BOTH = slice(None)
 _TRIAL_BATCH, _FINAL_BATCH = 256, 768
+# The standard errors of held-out likelihood that a richer class must gain, by the number of priors. Without
+# a link, a better fit within each domain is weak evidence of a better match between them.
+_EVIDENCE = {2: 1.5, 1: 6.0}
 
 
 class Content(nn.Module):
@@ -84,10 +87,7 @@ def _only(domain: int) -> slice:
 
 
 def fit_best(candidates: Sequence[Content], tables: Sequence[tuple[Tensor, Tensor]], steps: int) -> int:
-    """Try each candidate by maximum likelihood, train on the best, and return its index.
-
-    A later candidate must gain `EVIDENCE` standard errors of held-out likelihood to replace an earlier one.
-    """
+    """Try each candidate by maximum likelihood, train on the best, and return its index."""
     training, held = zip(*(hold_out(*table) for table in tables), strict=True)
     steps = budget(steps, sum(len(x) for x, _ in tables) // 2)
 
@@ -112,7 +112,7 @@ def fit_best(candidates: Sequence[Content], tables: Sequence[tuple[Tensor, Tenso
             rows = held_out(model)
         gain = rows - best_rows
         if DEBUG: print(type(model.move).__name__, model.move.causes, float(rows.mean()), float(gain.mean()/gain.std()*len(gain)**.5))
-        if index == 0 or gain.mean() > EVIDENCE * gain.std() / len(gain) ** 0.5:
+        if index == 0 or gain.mean() > _EVIDENCE[model.priors] * gain.std() / len(gain) ** 0.5:
             best, best_rows = index, rows
     winner = candidates[best]
     fit(winner, steps * effort(winner.move.width) // 2, _FINAL_BATCH)
@@ -122,4 +122,4 @@ def fit_best(candidates: Sequence[Content], tables: Sequence[tuple[Tensor, Tenso
 def effort(width: int) -> int:
     """Twice the factor by which wider content gets more steps."""
     return min(width + 1, 6)
-import os; DEBUG=os.environ.get("DBG");LR=1e-2;WD=0.01;EVIDENCE=1.5
+import os; DEBUG=os.environ.get("DBG");LR=1e-2;WD=0.01

@@ -16,7 +16,7 @@ from ..blocks.scaling import Scaler, divide
 from .content import effort, fit_best
 from .pairing import paired_columns
 from .snap import snap
-from .state import MOVES, State, candidates
+from .state import State, candidates
 
 _SOURCE, _TARGET = 0, 1
 _POSTERIOR_DRAWS = 8
@@ -38,15 +38,13 @@ class Relay(Method[State]):
 
     content_steps: PositiveInt = 1400
     outcome_steps: NonNegativeInt = 2000
-    move: Literal["best", "shift", "stretch", "bend"] = "best"
+    move: Literal["best", "shift", "stretch", "bend", "chain"] = "best"
     doubt: NonNegativeFloat = 2.0
     snap: bool = True
 
     def build(self, shapes: Shapes) -> State:
         self._tie, width = (self.link, shapes.content) if self.link else paired_columns(self.schema)
-        names = list(MOVES) if self.move == "best" else [self.move]
-        noisy = any(self._tie.noise_in(domain) for domain in DOMAINS)
-        return State(shapes, candidates(names, shapes.causes, width, self.link is not None, noisy))
+        return State(shapes, candidates(self.move, shapes.causes, width, self.link))
 
     def learn(self, problem: Problem) -> None:
         state = self.state

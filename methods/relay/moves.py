@@ -19,11 +19,9 @@ class Shift(nn.Module):
     Every coefficient is linear in `x`, plus a network.
 
     Attributes:
-        affine: Whether `h` is affine in `u`, which keeps Gaussian link noise Gaussian.
         pace: How fast the network learns each coefficient.
     """
 
-    affine = True
     pace: Tensor
 
     def __init__(self, causes: int, width: int, extra: int = 0) -> None:
@@ -97,12 +95,8 @@ class Stretch(Shift):
 
 
 class Bend(Shift):
-    """Each coordinate rises with its own `u`, in a way that depends on `x` and on the earlier coordinates.
+    """Each coordinate rises with its own `u`, in any smooth way that depends on `x`."""
 
-    In one dimension this approximates any smooth monotone mechanism; in several, any triangular one.
-    """
-
-    affine = False
     knots: Tensor
     waves: Tensor
     _KNOTS, _REACH, _WAVES = 10, 2.7, 6
@@ -115,17 +109,10 @@ class Bend(Shift):
         frequency = torch.arange(1.0, self._WAVES + 1)[:, None]
         position = (torch.arange(self._KNOTS + 1) + 0.5) / (self._KNOTS + 1)
         self.register_buffer("waves", (torch.pi * frequency * position).cos() / frequency**1.5)
-        self.earlier = nn.ModuleList(
-            MLP(causes + index, self._WAVES + 2, depth=3, skip=True, zero=True) for index in range(1, width)
-        )
 
     def _by_cause(self, x: Tensor) -> Tensor:
         shift, log_scale, extra = self._read(x)
         return torch.cat([shift[..., None], log_scale[..., None], extra.unflatten(-1, (self.width, -1))], -1)
-
-    def _by_earlier(self, x: Tensor, z: Tensor, index: int) -> Tensor:
-        change: Tensor = self.earlier[index - 1](x[..., : self.causes], z[..., :index].asinh())
-        return change
 
     def _parts(self, coefficients: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         log_scale = coefficients[..., 1].clamp(-_MOST_LOG_SCALE, _MOST_LOG_SCALE)
@@ -138,10 +125,7 @@ class Bend(Shift):
         first = slopes[..., 0]
         return first * t + (steps * ramps).sum(-1), first + (steps * past.sigmoid()).sum(-1)
 
-    def forward(self, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
-        coefficients = self._by_cause(x)
-        if changes := [self._by_earlier(x, z, index) for index in range(1, self.width)]:
-            coefficients = coefficients + torch.stack([torch.zeros_like(changes[0]), *changes], -2)
+    def _straighten(self, coefficients: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
         shift, log_scale, slopes = self._parts(coefficients)
         # Knots on an asinh scale reach far into heavy tails.
         t = ((z - shift) * (-log_scale).exp()).asinh()
@@ -149,13 +133,41 @@ class Bend(Shift):
         warped = warped.clamp(-15, 15)
         return warped.sinh(), ((derivative * warped.cosh() / t.cosh()).log() - log_scale).sum(-1)
 
+    def _bend(self, coefficients: Tensor, u: Tensor) -> Tensor:
+        shift, log_scale, slopes = self._parts(coefficients)
+        goal, t = u.asinh(), torch.zeros_like(u)
+        for halving in range(21):
+            t = t + (goal - self._warp(t, slopes)[0]).sign() * 8 / 2**halving
+        return shift + log_scale.exp() * t.sinh()
+
+    def forward(self, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+        return self._straighten(self._by_cause(x), z)
+
+    def inverse(self, x: Tensor, u: Tensor) -> Tensor:
+        return self._bend(self._by_cause(x), u)
+
+
+class Chain(Bend):
+    """As `Bend`, and each coordinate's map may depend on the earlier coordinates: a triangular mechanism."""
+
+    def __init__(self, causes: int, width: int) -> None:
+        super().__init__(causes, width)
+        self.earlier = nn.ModuleList(
+            MLP(causes + index, self._WAVES + 2, depth=3, skip=True, zero=True) for index in range(1, width)
+        )
+
+    def _by_earlier(self, x: Tensor, z: Tensor, index: int) -> Tensor:
+        if index == 0:
+            return z.new_zeros(*z.shape[:-1], self._WAVES + 2)
+        change: Tensor = self.earlier[index - 1](x[..., : self.causes], z[..., :index].asinh())
+        return change
+
+    def forward(self, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+        changes = torch.stack([self._by_earlier(x, z, index) for index in range(self.width)], -2)
+        return self._straighten(self._by_cause(x) + changes, z)
+
     def inverse(self, x: Tensor, u: Tensor) -> Tensor:
         by_cause, z = self._by_cause(x), torch.zeros_like(u)
         for index in range(self.width):
-            change = self._by_earlier(x, z, index) if index else 0
-            shift, log_scale, slopes = self._parts(by_cause[..., index, :] + change)
-            goal, t = u[..., index].asinh(), torch.zeros_like(z[..., index])
-            for halving in range(21):
-                t = t + (goal - self._warp(t, slopes)[0]).sign() * 8 / 2**halving
-            z[..., index] = shift + log_scale.exp() * t.sinh()
+            z[..., index] = self._bend(by_cause[..., index, :] + self._by_earlier(x, z, index), u[..., index])
         return z

@@ -3,30 +3,35 @@
 import torch
 from torch import Tensor, nn
 
+from shiftcf import Link, NotApplicable
 from shiftcf.tracks.counterfactual.link import DOMAINS
 from shiftcf.tracks.counterfactual.problem import Shapes
 
 from ..blocks.generator import Generator
 from ..blocks.scaling import Scaler
 from .content import Content
-from .moves import Bend, Shift, Stretch
+from .moves import Bend, Chain, Shift, Stretch
 
-MOVES: dict[str, type[Shift]] = {"shift": Shift, "stretch": Stretch, "bend": Bend}
-WIDEST_COUPLED = 32
+_MOVES: dict[str, type[Shift]] = {"shift": Shift, "stretch": Stretch, "bend": Bend, "chain": Chain}
+_WIDEST_COUPLED = 32
 
 
-def candidates(names: list[str], causes: int, width: int, linked: bool, noisy: bool) -> list[Content]:
-    """The content models that apply, simplest first.
+def candidates(move: str, causes: int, width: int, link: Link | None) -> list[Content]:
+    """The content models that apply, simplest first: all of them for `best`, or else the one named.
 
     With a link the domains share the map and have their own priors. Without one they share the prior, and
-    the map may differ by reading one more cause, which marks the domain.
+    the map differs by reading one more cause, which marks the domain.
     """
-    moves = [MOVES[name] for name in names] if width <= WIDEST_COUPLED else []
-    moves = [move for move in moves if (move.affine or not noisy) and (move is not Stretch or width > 1)]
-    if linked:
-        return [Content(move(causes, width), priors=2) for move in moves or [Shift]]
-    return [Content(move(read, width), priors=1) for read in READS(causes) for move in moves or [Shift]]
-READS = lambda causes: (causes, causes + 1)
+    noisy = link is not None and any(link.noise_in(domain) for domain in DOMAINS)
+    coupled = 1 < width <= _WIDEST_COUPLED
+    # A triangular map is not the least movement, so without a link nothing speaks for it.
+    applies = {"shift": True, "stretch": coupled, "bend": not noisy, "chain": coupled and link and not noisy}
+    if move != "best" and not applies[move]:
+        raise NotApplicable(f"move={move} does not apply to this problem's link and width of content")
+    names = [name for name in _MOVES if applies[name]] if move == "best" else [move]
+    if link is None:
+        return [Content(_MOVES[name](causes + 1, width), priors=1) for name in names]
+    return [Content(_MOVES[name](causes, width), priors=2) for name in names]
 
 
 class Side(nn.Module):
