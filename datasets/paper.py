@@ -25,7 +25,8 @@ def _uniform(rng: Generator, size: tuple[int, int]) -> Array:
 
 def _continuous_bernoulli(rng: Generator, size: tuple[int, int]) -> Array:
     odds = 0.6 / 0.4
-    return 1 - 2 * np.log1p(rng.random(size) * (odds - 1)) / math.log(odds)
+    draws: Array = np.log1p(rng.random(size) * (odds - 1)) / math.log(odds)
+    return 1 - 2 * draws
 
 
 def _beta(rng: Generator, size: tuple[int, int]) -> Array:
@@ -54,7 +55,8 @@ def _student(rng: Generator, size: tuple[int, int]) -> Array:
 
 
 def _two_modes(rng: Generator, size: tuple[int, int]) -> Array:
-    return rng.choice([-0.6, 0.6], size) + rng.normal(0, 0.15, size)
+    modes: Array = rng.choice([-0.6, 0.6], size)
+    return modes + rng.normal(0, 0.15, size)
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,9 @@ class Generator(nn.Module):
 
     def forward(self, features: Tensor, n: int, exact: Tensor | None = None) -> Tensor:
         """Outcomes `(rows, n, width)` in original units. Inputs are `(rows, 1 or n, ·)`."""
-        return self.scaler.decode(self._whitened(features, n).double() @ self.colour, _inputs(features, exact))
+        return self.scaler.decode(
+            self._whitened(features, n).double() @ self.colour, _inputs(features, exact)
+        )
 
     def root(self) -> Tensor:
         """`R` such that `Rᵀ R` is the covariance of the linear fit's residual."""

@@ -32,7 +32,7 @@ class PReLU(nn.PReLU):
 
     def forward(self, input: Tensor) -> Tensor:
         if input.is_cpu:
-            output: Tensor = _PReLU.apply(input, self.weight)
+            output: Tensor = _PReLU.apply(input, self.weight)  # type: ignore[no-untyped-call]
             return output
         return super().forward(input)
 
@@ -84,7 +84,7 @@ class MLP(nn.Module):
         return outputs + self.shortcut(inputs) if self.shortcut else outputs
 
 
-def networks(model: nn.Module) -> list[nn.Parameter]:
+def networks(model: nn.Module) -> list[Tensor]:
     """The matrices of every perceptron in a model, without their linear shortcuts."""
     perceptrons = [module for module in model.modules() if isinstance(module, MLP)]
     layers = [layer for net in perceptrons for layer in (*net.hidden.modules(), net.last)]

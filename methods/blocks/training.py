@@ -46,7 +46,7 @@ def train(
     weight_decay: float = 0.0,
     held_out: Callable[[], Tensor] | None = None,
     clip: float | None = None,
-    decayed: Iterable[nn.Parameter] | None = None,
+    decayed: Iterable[Tensor] | None = None,
 ) -> None:
     """Minimise `loss` by AdamW, with a linear warm-up and a cosine decay.
 

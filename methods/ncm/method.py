@@ -35,6 +35,7 @@ class NCM(Method[JointModel]):
         blur: The regularisation of that transport.
         diagonal: Keep the diagonal of the kernel sum, as Eq. 2 does.
         split: Separate `C` from `N`. Without it there is one exogenous variable, all carried across.
+        same_prior: Give both domains one prior of `C`, as in the paper's section 3.3.
         posterior: Train `g` by Eq. 5, by a proper score on simulated units, or use the prior.
         posterior_steps: Steps of stage 2.
         posterior_batch: Rows in each of its steps.
@@ -54,6 +55,7 @@ class NCM(Method[JointModel]):
     blur: PositiveFloat = 0.005
     diagonal: bool = False
     split: bool = True
+    same_prior: bool = False
     posterior: Literal["wasserstein", "simulated", "prior"] = "wasserstein"
     posterior_steps: PositiveInt = 3000
     posterior_batch: Size = 256
@@ -67,9 +69,9 @@ class NCM(Method[JointModel]):
         outcomes = max(shapes.source, shapes.target)
         contexts = self.contexts or shapes.content or max(1, outcomes // 2)
         noises = max(1, outcomes - contexts)
-        return (
-            JointModel(shapes, contexts, noises) if self.split else JointModel(shapes, contexts + noises, 0)
-        )
+        if not self.split:
+            contexts, noises = contexts + noises, 0
+        return JointModel(shapes, contexts, noises, self.same_prior)
 
     def learn(self, problem: Problem) -> None:
         model, losses = self.state, Objective(self, problem)
@@ -92,7 +94,7 @@ class NCM(Method[JointModel]):
         return self._outcomes("target", x_new, context)
 
     def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
-        return self._outcomes(domain, x, self.state.of(domain).context(len(x), n))
+        return self._outcomes(domain, x, self.state.context(domain, len(x), n))
 
     def _outcomes(self, domain: Domain, x: Tensor, context: Tensor) -> Tensor:
         model, scalers = self.state.of(domain), self.state.scalers

@@ -50,12 +50,17 @@ class DomainModel(nn.Module):
 class JointModel(nn.Module):
     """Both domains, and the source's posterior generator `g(x, y, noise)`."""
 
-    def __init__(self, shapes: Shapes, contexts: int, noises: int) -> None:
+    def __init__(self, shapes: Shapes, contexts: int, noises: int, same_prior: bool) -> None:
         super().__init__()
+        self.same_prior = same_prior
         self.scalers = Scalers(shapes)
         self.source = DomainModel(shapes.causes, shapes.source, contexts, noises)
         self.target = DomainModel(shapes.causes, shapes.target, contexts, noises)
         self.posterior = _pushforward(shapes.causes + shapes.source + contexts, contexts, 3)
+
+    def context(self, domain: Domain, *size: int) -> Tensor:
+        """Draws of `C` from a domain's prior."""
+        return (self.source if self.same_prior else self.of(domain)).context(*size)
 
     def of(self, domain: Domain) -> DomainModel:
         return self.source if domain == "source" else self.target

@@ -71,7 +71,7 @@ class Objective:
         return Batch(
             rows={domain: minibatch(size, *self.tables[domain]) for domain in DOMAINS},
             shifted=minibatch(size, *self.shifted),
-            contexts={domain: self.model.of(domain).context(size, q) for domain in DOMAINS},
+            contexts={domain: self.model.context(domain, size, q) for domain in DOMAINS},
             noises={domain: self.model.of(domain).noise(self.pool)[self.from_pool] for domain in DOMAINS},
         )
 

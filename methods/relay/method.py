@@ -1,10 +1,11 @@
 """Abduct the linked content, move it to the new cause, and generate the target's outcome from it."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from shiftcf import Method, Problem, preset, register
@@ -13,7 +14,8 @@ from shiftcf.tracks.counterfactual.problem import Shapes
 
 from ..blocks.networks import join
 from ..blocks.scaling import Scaler, divide
-from .content import effort, fit_best
+from ..blocks.training import budget
+from .fitting import fit_best
 from .pairing import paired_columns
 from .snap import snap
 from .state import State, candidates
@@ -25,26 +27,29 @@ _POSTERIOR_DRAWS = 8
 @register("relay")
 @dataclass
 class Relay(Method[State]):
-    """Abducts the linked content, moves it to the new cause, and generates the target's outcome from it.
+    """Abducts a unit's content, moves it to the new cause, and generates the target's outcome from it.
 
     Attributes:
         content_steps: Steps for the law of content in one dimension. Wider content gets up to three times
             as many, and small tables fewer.
         outcome_steps: The same for the target's generator. 0 leaves it linear and Gaussian.
         move: How a cause may act on content. `best` chooses by held-out likelihood.
-        doubt: Widens answers by this many times the standard error that a linear fit would have.
+        members: Content models fitted on different splits; each draw uses one. Large tables get a third.
+        doubt: Without a link, widens answers by this many standard errors of a linear fit.
         snap: Corrects each answer so that its link value is the moved content.
     """
 
     content_steps: PositiveInt = 1400
     outcome_steps: NonNegativeInt = 2000
     move: Literal["best", "shift", "stretch", "bend", "chain"] = "best"
+    members: Annotated[int, Field(ge=1, le=50)] = 6
     doubt: NonNegativeFloat = 2.0
     snap: bool = True
 
     def build(self, shapes: Shapes) -> State:
-        self._tie, width = (self.link, shapes.content) if self.link else paired_columns(self.schema)
-        return State(shapes, candidates(self.move, shapes.causes, width, self.link))
+        self._tie, self._width = (self.link, shapes.content) if self.link else paired_columns(self.schema)
+        members = [candidates(self.move, shapes.causes, self._width, self.link) for _ in range(self.members)]
+        return State(shapes, members)
 
     def learn(self, problem: Problem) -> None:
         state = self.state
@@ -58,46 +63,67 @@ class Relay(Method[State]):
             state.side(domain).residual.fit(z, x)
             state.side(domain).plain.fit(z)
             tables.append((_marked(x, domain), self._scaler(domain).encode(z, x)))
-        noise = torch.tensor([[self._tie.noise_in(domain)] for domain in DOMAINS], dtype=torch.float64)
-        for model in state.models:
-            model.noise = divide(noise, self._scaler(_SOURCE).scale).float()
-        state.chosen.fill_(fit_best(state.models, tables, self.content_steps))
-        self.note = type(state.content.move).__name__, state.content.move.causes
+        self._learn_content(tables)
 
+        content = state.ensemble[0]
         for domain, (marked, codes) in enumerate(tables):
             with torch.no_grad():
-                u = state.content.abduct(marked, codes, domain, _POSTERIOR_DRAWS)
-                clean = state.content.at(marked, u) if u.shape[1] > 1 else codes[:, None]
-                features = self._features(domain, xs[domain], u, clean)
+                clean = codes[:, None]
+                if content.noise[domain].any():
+                    clean = content.at(marked, content.abduct(marked, codes, domain, _POSTERIOR_DRAWS))
+                features = self._features(domain, xs[domain], clean)
             # The source's generator serves only `generate`, so it gets half the steps.
-            steps = self.outcome_steps * effort(u.shape[-1]) // (2 if domain == _TARGET else 4)
+            steps = self._scaled(self.outcome_steps) // (1 if domain == _TARGET else 2)
             exact = self._exact(domain, zs[domain][:, None])
             state.side(domain).generator.fit(features, ys[domain], steps, exact)
+
+    def _scaled(self, steps: int) -> int:
+        return steps * min(self._width + 1, 6) // 2
+
+    def _learn_content(self, tables: list[tuple[Tensor, Tensor]]) -> None:
+        state = self.state
+        noise = torch.tensor([[self._tie.noise_in(domain)] for domain in DOMAINS], dtype=torch.float64)
+        for members in state.classes:
+            for model in members:
+                model.noise = divide(noise, self._scaler(_SOURCE).scale).float()
+        steps = budget(self.content_steps, int(state.rows.mean()))
+        # Small tables need the averaging most, and their members cost least.
+        count = min(self.members, math.ceil(self.members / 3 * self.content_steps / steps))
+        classes = [members[:count] for members in state.classes]
+        state.trained.fill_(count)
+        state.chosen.fill_(fit_best(classes, tables, math.ceil(steps / 2), self._scaled(steps)))
+        self.note = type(state.ensemble[0].move).__name__, count
 
     def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
         state = self.state
         x, x_new = state.causes.encode(x), state.causes.encode(x_new)
         codes = self._scaler(_SOURCE).encode(self._tie.content("source", y), x)
-        u = state.content.abduct(_marked(x, _SOURCE), codes, _SOURCE, n)
-        if self.link is None:
-            variance = (1 + x.square().sum(1)) / state.rows[0] + (1 + x_new.square().sum(1)) / state.rows[1]
-        else:
-            variance = (x_new - x).square().sum(1) / state.rows.sum()
-        return self._outcomes(_TARGET, x_new, u, n, self.doubt**2 * variance[:, None, None])
+        moved = [
+            model.at(_marked(x_new, _TARGET), model.abduct(_marked(x, _SOURCE), codes, _SOURCE, n))
+            for model in state.ensemble
+        ]
+        member = torch.randint(len(moved), (1, len(x), n, 1))
+        clean = torch.stack(moved).expand(-1, -1, n, -1).take_along_dim(member, 0)[0]
+        if self.link is not None:
+            return self._outcomes(_TARGET, x_new, clean)
+        # With no link to anchor them, both domains' means and scales pass on their sampling error.
+        variance = (1 + x.square().sum(1)) / state.rows[0] + (1 + x_new.square().sum(1)) / state.rows[1]
+        return self._outcomes(_TARGET, x_new, clean, self.doubt**2 * variance[:, None, None])
 
     def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
-        index = DOMAINS.index(domain)
-        return self._outcomes(index, self.state.causes.encode(x), self.state.content.invent(index, len(x), n), n)
+        index, x, content = DOMAINS.index(domain), self.state.causes.encode(x), self.state.ensemble[0]
+        return self._outcomes(index, x, content.at(_marked(x, index), content.invent(index, len(x), n)))
 
-    def _outcomes(self, domain: int, x: Tensor, u: Tensor, n: int, variance: Tensor | float = 0.0) -> Tensor:
-        content, generator, scaler = self.state.content, self.state.side(domain).generator, self._scaler(domain)
-        clean = content.at(_marked(x, domain), u)
-        deviation = (content.noise[domain].square() + variance).sqrt()
-        z = scaler.decode(clean + deviation * torch.randn(len(x), n, u.shape[-1]), x[:, None])
-        y: Tensor = generator(self._features(domain, x, u, clean), n, self._exact(domain, z))
+    def _outcomes(self, domain: int, x: Tensor, clean: Tensor, variance: Tensor | float = 0.0) -> Tensor:
+        generator, scaler = self.state.side(domain).generator, self._scaler(domain)
+        deviation = (self.state.ensemble[0].noise[domain].square() + variance).sqrt()
+        z = scaler.decode(clean + deviation * torch.randn_like(clean), x[:, None])
+        y: Tensor = generator(self._features(domain, x, clean), clean.shape[1], self._exact(domain, z))
         if not self.snap:
             return y
-        return snap(y, lambda y: divide(self._tie.content(DOMAINS[domain], y) - z, scaler.scale), generator.root())
+        return snap(
+            y, lambda y: divide(self._tie.content(DOMAINS[domain], y) - z, scaler.scale), generator.root()
+        )
 
     def _scaler(self, domain: int) -> Scaler:
         """A link puts both domains' content in one space, and so on one scale."""
@@ -108,9 +134,11 @@ class Relay(Method[State]):
         plain = self.state.side(domain).plain
         return divide(z - plain.mean, plain.scale)
 
-    def _features(self, domain: int, x: Tensor, u: Tensor, clean: Tensor) -> Tensor:
+    def _features(self, domain: int, x: Tensor, clean: Tensor) -> Tensor:
+        model = self.state.ensemble[0]
+        u = model.move(_marked(x, domain)[:, None], clean)[0]
         content = self.state.side(domain).plain.encode(self._scaler(domain).decode(clean, x[:, None]))
-        return join(x[:, None], u.asinh(), self.state.content.normal_scores(u, domain), content.asinh())
+        return join(x[:, None], u.asinh(), model.normal_scores(u, domain), content.asinh())
 
 
 def _marked(x: Tensor, domain: int) -> Tensor:
@@ -121,4 +149,4 @@ def _marked(x: Tensor, domain: int) -> Tensor:
 preset("relay-shift", "relay", "The cause only shifts and scales each coordinate of content.", move="shift")
 preset("relay-linear", "relay", "The target's outcome is linear and Gaussian given content.", outcome_steps=0)
 preset("relay-no-snap", "relay", "Answers are not corrected onto the link.", snap=False)
-preset("relay-no-doubt", "relay", "Answers are not widened for estimation error.", doubt=0)
+preset("relay-no-doubt", "relay", "One content model, and no widening for its error.", members=1, doubt=0)

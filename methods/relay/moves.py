@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ..blocks.networks import MLP, join
+from ..blocks.networks import MLP
 
 _MOST_LOG_SCALE = 7.0
 
@@ -20,8 +20,10 @@ class Shift(nn.Module):
 
     Attributes:
         pace: How fast the network learns each coefficient.
+        decay: The weight decay that it trains with.
     """
 
+    decay = 0.01
     pace: Tensor
 
     def __init__(self, causes: int, width: int, extra: int = 0) -> None:
@@ -52,7 +54,7 @@ class Shift(nn.Module):
 class Stretch(Shift):
     """`z = b(x) + M(x) u` with `M = D^½ (I + W Wᵀ) D^½` positive definite, and `W` of rank 3 at most."""
 
-    _SLOW = 0.04
+    turning = 1.0
 
     def __init__(self, causes: int, width: int) -> None:
         rank = min(width - 1, 3)
@@ -60,16 +62,14 @@ class Stretch(Shift):
         self.rank = rank
         # W = 0 is a saddle point.
         self.axes = nn.Parameter(torch.randn(rank, width) * 0.3 / width**0.5)
-        # A stretch about a point off the centre moves the mean too. With the other coefficients
-        # learned slowly, the lengths of the axes explain what they can of the mean first.
+        # A stretch about a point off the centre moves the mean too.
         self.origin = nn.Parameter(torch.zeros(width))
-        self.pace[:-rank] = self._SLOW
 
     def _parts(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         shift, log_scale, extra = self._read(x)
         gains, turns, lengths = extra.tensor_split([self.width, -self.rank], -1)
         size = (gains[..., None, :] + lengths[..., None]).clamp(max=4).exp()
-        axes = (self.axes + self._SLOW * turns.unflatten(-1, (self.rank, -1))) * size
+        axes = (self.axes + self.turning * turns.unflatten(-1, (self.rank, -1))) * size
         return shift, log_scale, axes, 3 * self.origin
 
     def forward(self, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,6 +92,19 @@ class Stretch(Shift):
         root = (log_scale / 2).exp()
         u = (u + origin) * root
         return shift - origin + root * (u + (axes * (axes * u[..., None, :]).sum(-1, keepdim=True)).sum(-2))
+
+
+class SmoothStretch(Stretch):
+    """A stretch whose coefficients stay close to linear in `x`, but for the lengths of its axes.
+
+    With many causes, a free network's error would outweigh the curvature that it finds.
+    """
+
+    decay, turning = 1.0, 0.04
+
+    def __init__(self, causes: int, width: int) -> None:
+        super().__init__(causes, width)
+        self.pace[: -self.rank] = self.turning
 
 
 class Bend(Shift):

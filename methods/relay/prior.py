@@ -29,7 +29,9 @@ class Prior(nn.Module):
         self.log_scale = nn.Parameter(torch.zeros(groups, 1, width))
         self.mixing = nn.Parameter(torch.zeros(groups, width, width)) if 1 < width <= _MOST_MIXED else None
         components = _COMPONENTS, groups, 1, width
-        self.logits, self.means, self.log_deviations = (nn.Parameter(torch.zeros(components)) for _ in range(3))
+        self.logits, self.means, self.log_deviations = (
+            nn.Parameter(torch.zeros(components)) for _ in range(3)
+        )
 
     @torch.no_grad()
     def start_at(self, group: int, u: Tensor) -> None:

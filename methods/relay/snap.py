@@ -10,7 +10,7 @@ _CLOSE_ENOUGH = 1e-4
 
 
 def snap(y: Tensor, gap: Callable[[Tensor], Tensor], root: Tensor) -> Tensor:
-    """Shrink `gap(y)` toward 0 by damped Newton steps along its gradient, as the covariance `rootᵀ root` allows.
+    """Shrink `gap(y)` toward 0 by damped Newton steps, along its gradient times `rootᵀ root`.
 
     A step is kept only where it helps, so an outcome is never made worse, and never leaves the link's domain.
     """

@@ -10,9 +10,14 @@ from shiftcf.tracks.counterfactual.problem import Shapes
 from ..blocks.generator import Generator
 from ..blocks.scaling import Scaler
 from .content import Content
-from .moves import Bend, Chain, Shift, Stretch
+from .moves import Bend, Chain, Shift, SmoothStretch, Stretch
 
-_MOVES: dict[str, type[Shift]] = {"shift": Shift, "stretch": Stretch, "bend": Bend, "chain": Chain}
+_MOVES: dict[str, list[type[Shift]]] = {
+    "shift": [Shift],
+    "stretch": [SmoothStretch, Stretch],
+    "bend": [Bend],
+    "chain": [Chain],
+}
 _WIDEST_COUPLED = 32
 
 
@@ -29,9 +34,8 @@ def candidates(move: str, causes: int, width: int, link: Link | None) -> list[Co
     if move != "best" and not applies[move]:
         raise NotApplicable(f"move={move} does not apply to this problem's link and width of content")
     names = [name for name in _MOVES if applies[name]] if move == "best" else [move]
-    if link is None:
-        return [Content(_MOVES[name](causes + 1, width), priors=1) for name in names]
-    return [Content(_MOVES[name](causes, width), priors=2) for name in names]
+    read, priors = (causes + 1, 1) if link is None else (causes, 2)
+    return [Content(kind(read, width), priors) for name in names for kind in _MOVES[name]]
 
 
 class Side(nn.Module):
@@ -45,23 +49,33 @@ class Side(nn.Module):
 
 
 class State(nn.Module):
-    """Both sides, and every candidate with the index of the one chosen."""
+    """Both sides, and the members of every class of content model.
+
+    Attributes:
+        chosen: The class that held-out rows chose.
+        trained: How many of its members were trained.
+        rows: The size of each domain's table.
+    """
 
     chosen: Tensor
+    trained: Tensor
     rows: Tensor
 
-    def __init__(self, shapes: Shapes, models: list[Content]) -> None:
+    def __init__(self, shapes: Shapes, members: list[list[Content]]) -> None:
         super().__init__()
-        width = models[0].move.width
+        width = members[0][0].move.width
         self.causes = Scaler(shapes.causes)
         self.source, self.target = (Side(shapes.causes, shapes.outcome(domain), width) for domain in DOMAINS)
-        self.models, self._registered = models, nn.ModuleList(models)
-        self.register_buffer("chosen", torch.zeros((), dtype=torch.long))
+        self.classes = list(zip(*members, strict=True))
+        self.models = nn.ModuleList(model for member in members for model in member)
+        self.register_buffer("chosen", torch.tensor(0))
+        self.register_buffer("trained", torch.tensor(1))
         self.register_buffer("rows", torch.ones(2))
 
     def side(self, domain: int) -> Side:
         return self.target if domain else self.source
 
     @property
-    def content(self) -> Content:
-        return self.models[int(self.chosen)]
+    def ensemble(self) -> tuple[Content, ...]:
+        """The fitted content models. The generators read identities as the first one does."""
+        return self.classes[int(self.chosen)][: int(self.trained)]

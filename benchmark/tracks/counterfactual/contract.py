@@ -1,15 +1,12 @@
 """What every method and dataset of this track must do."""
 
 import copy
-import pickle
-import random
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import torch
 
+from ..repeatability import repeatable
 from ..seeding import stream
 from .dataset import Measured, Simulated
 from .exam import checked
@@ -19,20 +16,6 @@ from .problem import Problem
 from .schema import Array
 
 _UNITS, _DRAWS = 7, 3
-
-
-def _global_state() -> bytes:
-    return pickle.dumps((random.getstate(), np.random.get_state(), torch.get_rng_state().tolist()))  # noqa: NPY002
-
-
-def _repeatable(what: str, compute: Callable[[], list[Array]]) -> list[Array]:
-    before = _global_state()
-    first = compute()
-    if _global_state() != before:
-        raise ValueError(f"{what} changes the global random state of Python, numpy or torch")
-    if not all(np.array_equal(a, b) for a, b in zip(first, compute(), strict=True)):
-        raise ValueError(f"{what} gives different results for the same seed")
-    return first
 
 
 def small_problem(rows: int = 200) -> Problem:
@@ -71,7 +54,7 @@ def check_method(method: Any) -> None:
             raise ValueError("fit must return the fitted model, which has `sample`")
         return _answers(model, problem)
 
-    _repeatable("the method", fit_and_answer)
+    repeatable("the method", fit_and_answer)
 
 
 def check_dataset(dataset: Any) -> None:
@@ -91,6 +74,6 @@ def check_dataset(dataset: Any) -> None:
             truth = [checked(name, getattr(pairs, name), (len(pairs.unit), widths[name])) for name in widths]
         return [*problem.source, *problem.target, *truth]
 
-    first = _repeatable("the dataset", lambda: tables_and_truth(0))
+    first = repeatable("the dataset", lambda: tables_and_truth(0))
     if all(np.array_equal(a, b) for a, b in zip(first, tables_and_truth(1), strict=True)):
         raise ValueError("the dataset gives the same data for seeds 0 and 1")

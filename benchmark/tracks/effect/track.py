@@ -9,7 +9,7 @@ import numpy as np
 
 from ...graphs.models import Array
 from ..base import Grades, Track
-from ..counterfactual.contract import _repeatable as repeatable
+from ..repeatability import repeatable
 from ..seeding import stream
 from .dataset import EffectDataset, Scenario
 from .problem import Effect, Question
