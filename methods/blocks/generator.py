@@ -54,9 +54,10 @@ class Generator(nn.Module):
             self._whitened(features, n).double() @ self.colour, _inputs(features, exact)
         )
 
-    def root(self) -> Tensor:
-        """`R` such that `Rᵀ R` is the covariance of the linear fit's residual."""
-        return self.colour * self.scaler.scale
+    def covariance(self) -> Tensor:
+        """Of the linear fit's residual, in original units."""
+        root = self.colour * self.scaler.scale
+        return root.T @ root
 
     def fit(self, features: Tensor, y: Tensor, steps: int, exact: Tensor | None = None) -> None:
         """Train on outcomes `y`.

@@ -14,7 +14,7 @@ Tables = Sequence[tuple[Tensor, Tensor]]
 _TRIAL_BATCH, _FINAL_BATCH = 256, 768
 # The standard errors of held-out likelihood that a richer class must gain, by the number of priors. Without
 # a link, a better fit within each domain is weak evidence of a better match between them.
-_EVIDENCE = {2: 1.5, 1: 6.0}
+_EVIDENCE = {2: 1.5, 1: 3.0}
 
 
 class Split:

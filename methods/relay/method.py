@@ -17,8 +17,8 @@ from ..blocks.scaling import Scaler, divide
 from ..blocks.training import budget
 from .fitting import fit_best
 from .pairing import paired_columns
-from .snap import snap
-from .state import State, candidates
+from .snap import Map
+from .state import WIDEST_COUPLED, State, candidates
 
 _SOURCE, _TARGET = 0, 1
 _POSTERIOR_DRAWS = 8
@@ -41,7 +41,7 @@ class Relay(Method[State]):
 
     content_steps: PositiveInt = 1400
     outcome_steps: NonNegativeInt = 2000
-    move: Literal["best", "shift", "stretch", "bend", "chain"] = "best"
+    move: Literal["best", "shift", "stretch", "bend", "chain", "turn"] = "best"
     members: Annotated[int, Field(ge=1, le=50)] = 6
     doubt: NonNegativeFloat = 2.0
     snap: bool = True
@@ -72,13 +72,17 @@ class Relay(Method[State]):
                 if content.noise[domain].any():
                     clean = content.at(marked, content.abduct(marked, codes, domain, _POSTERIOR_DRAWS))
                 features = self._features(domain, xs[domain], clean)
+            side, exact = state.side(domain), self._exact(domain, zs[domain][:, None])
+            y = side.warp.fit(ys[domain], join(features.mean(1).double(), exact[:, 0]))
             # The source's generator serves only `generate`, so it gets half the steps.
             steps = self._scaled(self.outcome_steps) // (1 if domain == _TARGET else 2)
-            exact = self._exact(domain, zs[domain][:, None])
-            state.side(domain).generator.fit(features, ys[domain], steps, exact)
+            all_paired = self.link is None and self._width == y.shape[1] > 1
+            side.generator.fit(features, y, 0 if all_paired else steps, exact)
+            side.snap.fit(self._link(domain), y, side.generator.covariance(), self._scaler(domain).scale)
 
     def _scaled(self, steps: int) -> int:
-        return steps * min(self._width + 1, 6) // 2
+        """More steps for content whose coordinates are modelled together."""
+        return steps * min(self._width + 1, 6) // 2 if self._width <= WIDEST_COUPLED else steps
 
     def _learn_content(self, tables: list[tuple[Tensor, Tensor]]) -> None:
         state = self.state
@@ -92,7 +96,6 @@ class Relay(Method[State]):
         classes = [members[:count] for members in state.classes]
         state.trained.fill_(count)
         state.chosen.fill_(fit_best(classes, tables, math.ceil(steps / 2), self._scaled(steps)))
-        self.note = type(state.ensemble[0].move).__name__, count
 
     def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
         state = self.state
@@ -115,15 +118,15 @@ class Relay(Method[State]):
         return self._outcomes(index, x, content.at(_marked(x, index), content.invent(index, len(x), n)))
 
     def _outcomes(self, domain: int, x: Tensor, clean: Tensor, variance: Tensor | float = 0.0) -> Tensor:
-        generator, scaler = self.state.side(domain).generator, self._scaler(domain)
+        side = self.state.side(domain)
         deviation = (self.state.ensemble[0].noise[domain].square() + variance).sqrt()
-        z = scaler.decode(clean + deviation * torch.randn_like(clean), x[:, None])
-        y: Tensor = generator(self._features(domain, x, clean), clean.shape[1], self._exact(domain, z))
-        if not self.snap:
-            return y
-        return snap(
-            y, lambda y: divide(self._tie.content(DOMAINS[domain], y) - z, scaler.scale), generator.root()
-        )
+        z = self._scaler(domain).decode(clean + deviation * torch.randn_like(clean), x[:, None])
+        y: Tensor = side.generator(self._features(domain, x, clean), clean.shape[1], self._exact(domain, z))
+        return side.warp.undo(side.snap.forward(self._link(domain), y, z) if self.snap else y)
+
+    def _link(self, domain: int) -> Map:
+        """The link as a function of warped outcomes."""
+        return lambda y: self._tie.content(DOMAINS[domain], self.state.side(domain).warp.undo(y))
 
     def _scaler(self, domain: int) -> Scaler:
         """A link puts both domains' content in one space, and so on one scale."""

@@ -184,3 +184,23 @@ class Chain(Bend):
         for index in range(self.width):
             z[..., index] = self._bend(by_cause[..., index, :] + self._by_earlier(x, z, index), u[..., index])
         return z
+
+
+class Turn(Shift):
+    """`z = b(x) + M(x) u` with any invertible `M`, which independent non-Gaussian coordinates of `u` fix."""
+
+    def __init__(self, causes: int, width: int) -> None:
+        super().__init__(causes, width, width * width)
+
+    def _parts(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        shift, log_scale, extra = self._read(x)
+        return shift, log_scale, torch.eye(self.width) + extra.unflatten(-1, (self.width, -1)) / self.width
+
+    def forward(self, x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+        shift, log_scale, unmixing = self._parts(x)
+        u = (unmixing * ((z - shift) * (-log_scale).exp())[..., None, :]).sum(-1)
+        return u, unmixing.slogdet()[1] - log_scale.sum(-1)
+
+    def inverse(self, x: Tensor, u: Tensor) -> Tensor:
+        shift, log_scale, unmixing = self._parts(x)
+        return shift + log_scale.exp() * (unmixing.inverse() * u[..., None, :]).sum(-1)

@@ -10,15 +10,18 @@ from shiftcf.tracks.counterfactual.problem import Shapes
 from ..blocks.generator import Generator
 from ..blocks.scaling import Scaler
 from .content import Content
-from .moves import Bend, Chain, Shift, SmoothStretch, Stretch
+from .moves import Bend, Chain, Shift, SmoothStretch, Stretch, Turn
+from .snap import Snap
+from .warp import Warp
 
 _MOVES: dict[str, list[type[Shift]]] = {
     "shift": [Shift],
     "stretch": [SmoothStretch, Stretch],
     "bend": [Bend],
     "chain": [Chain],
+    "turn": [Turn],
 }
-_WIDEST_COUPLED = 32
+WIDEST_COUPLED, _WIDEST_TURNED = 32, 6
 
 
 def candidates(move: str, causes: int, width: int, link: Link | None) -> list[Content]:
@@ -28,9 +31,16 @@ def candidates(move: str, causes: int, width: int, link: Link | None) -> list[Co
     the map differs by reading one more cause, which marks the domain.
     """
     noisy = link is not None and any(link.noise_in(domain) for domain in DOMAINS)
-    coupled = 1 < width <= _WIDEST_COUPLED
-    # A triangular map is not the least movement, so without a link nothing speaks for it.
-    applies = {"shift": True, "stretch": coupled, "bend": not noisy, "chain": coupled and link and not noisy}
+    coupled = 1 < width <= WIDEST_COUPLED
+    applies = {
+        "shift": True,
+        "stretch": coupled,
+        # Noise is removed in closed form, which takes an affine map.
+        "bend": not noisy,
+        # Neither of these is the least movement, so without a link nothing speaks for them.
+        "chain": coupled and link is not None and not noisy,
+        "turn": coupled and link is not None and width <= _WIDEST_TURNED,
+    }
     if move != "best" and not applies[move]:
         raise NotApplicable(f"move={move} does not apply to this problem's link and width of content")
     names = [name for name in _MOVES if applies[name]] if move == "best" else [move]
@@ -39,13 +49,15 @@ def candidates(move: str, causes: int, width: int, link: Link | None) -> list[Co
 
 
 class Side(nn.Module):
-    """One domain's scalers of content, and its generator of outcomes."""
+    """One domain's scalers of content, and its generator of warped outcomes."""
 
     def __init__(self, causes: int, outcomes: int, width: int) -> None:
         super().__init__()
         self.residual = Scaler(width, causes)
         self.plain = Scaler(width)
+        self.warp = Warp(outcomes)
         self.generator = Generator(outcomes, causes + 3 * width, width)
+        self.snap = Snap(outcomes, width)
 
 
 class State(nn.Module):

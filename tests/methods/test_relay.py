@@ -1,0 +1,160 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from relay_worlds import Unlinked, World
+from scipy import integrate
+
+import shiftcf
+from shiftcf import Link, NotApplicable, Problem
+from shiftcf.methods.relay.moves import Bend, Chain, Shift, SmoothStretch, Stretch, Turn
+from shiftcf.methods.relay.prior import Prior
+from shiftcf.methods.relay.snap import Snap
+from shiftcf.methods.relay.warp import Warp
+from shiftcf.tracks.counterfactual.exam import Settings
+from shiftcf.tracks.counterfactual.link import Pick
+from shiftcf.tracks.seeding import seeded
+
+BRIEF = "relay[members=1,content_steps=600,outcome_steps=400]"
+
+
+def fitted(dataset, spec=BRIEF):
+    model = shiftcf.method(spec).fit(dataset.problem(100), seed=100)
+    return model, dataset.track.grade(dataset, model, 100, Settings(pairs=0, units=300)).scores
+
+
+def shaken(module, size=0.1):
+    with torch.no_grad():
+        for parameter in module.parameters():
+            parameter += size * torch.randn_like(parameter)
+    return module
+
+
+@pytest.mark.parametrize("kind", [Shift, Stretch, SmoothStretch, Bend, Chain, Turn])
+@settings(max_examples=4, derandomize=True, deadline=None)
+@given(seed=st.integers(0, 1000), width=st.integers(2, 5))
+def test_a_move_inverts_and_reports_the_determinant_of_its_jacobian(kind, seed, width):
+    with seeded(seed):
+        move, x, z = shaken(kind(2, width), 0.05), torch.randn(3, 2), torch.randn(3, width)
+    u, log_det = move(x, z)
+    with torch.no_grad():
+        torch.testing.assert_close(move.inverse(x, u), z, atol=1e-3, rtol=1e-3)
+    jacobian = torch.autograd.functional.jacobian(lambda row: move(x[0], row)[0], z[0])
+    assert log_det[0].item() == pytest.approx(jacobian.slogdet()[1].item(), abs=1e-3)
+    if issubclass(kind, Stretch):
+        torch.testing.assert_close(jacobian, jacobian.T)
+        assert torch.linalg.eigvalsh(jacobian).min() > 0
+
+
+@torch.no_grad()
+def test_the_prior_is_a_density_and_denoising_follows_bayes_rule():
+    with seeded(0):
+        prior, every = shaken(Prior(1, 1), 0.7), slice(None)
+        draws = prior.denoise(torch.ones(1, 200_000, 1), torch.tensor(0.5), every)
+    grid = torch.linspace(-15, 15, 6001)
+    density = prior.log_density(grid[None, :, None], torch.zeros(()), every)[0].exp() / np.sqrt(2 * np.pi)
+    assert integrate.trapezoid(density, grid) == pytest.approx(1, abs=1e-3)
+    posterior = density * (-((grid - 1) ** 2)).exp()
+    for power in (1, 2):
+        expected = (posterior * grid**power).sum() / posterior.sum()
+        assert (draws**power).mean().item() == pytest.approx(expected.item(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"), [("bend", Bend), ("stretch", Stretch), ("chain", Chain), ("turn", Turn)]
+)
+def test_held_out_rows_choose_the_true_class(content, kind):
+    model, scores = fitted(World(content))
+    assert type(model.state.ensemble[0].move) is kind
+    assert scores["unit_error"] < 0.04
+
+
+@pytest.mark.parametrize(
+    "world",
+    [
+        World(levels=3, unit=1e-9),
+        World(
+            unit=1e9, show=lambda z: np.tanh(z / 3), read=lambda y: 3 * y.clamp(-0.999999, 0.999999).atanh()
+        ),
+        World("bend", show=lambda z: np.exp(z / 4), read=lambda y: 4 * y.log()),
+    ],
+    ids=[
+        "a discrete cause in tiny units",
+        "a bounded outcome in huge units",
+        "a log link with extreme tails",
+    ],
+)
+def test_any_link_and_any_units(world):
+    assert fitted(world)[1]["unit_error"] < 0.05
+
+
+def test_a_noisy_link_gives_the_width_of_the_true_posterior():
+    """With C ~ N(0, 1) read through noise of deviation 1, the posterior is N(y / 2, 1 / 2)."""
+    rng = np.random.default_rng(0)
+    x, (c, noise) = rng.uniform(-1, 1, (2, 6000, 1)), rng.normal(size=(2, 2, 6000, 1))
+    source, target = (x[0], x[0] + c[0] + noise[0]), (x[1], 2 * (x[1] + 1.5 * c[1]))
+    problem = Problem(source, target, Link(Pick((0,)), Pick((0,), 0.5), noise=(1.0, 0.0)))
+    draws = shiftcf.method(BRIEF).fit(problem).sample([0.0], [1.0], [0.5], n=4000) / 2
+    assert draws.mean() == pytest.approx(0.5 + 0.5, abs=0.1)
+    assert draws.std() == pytest.approx(np.sqrt(0.5), abs=0.07)
+
+
+def test_without_a_link_it_finds_a_monotone_map_that_carry_cannot():
+    world = Unlinked(n=6000, width=1, bent=True)
+    assert fitted(world)[1]["rmse"] < fitted(world, "carry")[1]["rmse"] / 2
+
+
+def test_with_few_rows_and_many_columns_it_stays_near_carry():
+    world = Unlinked(n=200, width=100)
+    assert fitted(world)[1]["rmse"] < 1.1 * fitted(world, "carry")[1]["rmse"]
+    assert fitted(World(n=300, extra=200))[1]["unit_error"] < 0.1
+
+
+def test_without_a_link_columns_pair_by_name():
+    rng = np.random.default_rng(0)
+    x, hidden = rng.normal(size=500), rng.normal(size=(2, 500, 3))
+    source = pd.DataFrame(hidden[0, :, :2], columns=["mass", "other"])
+    target = pd.DataFrame(10 * hidden[1], columns=["a", "b", "mass"])
+    model = shiftcf.method(BRIEF).fit(Problem((x, source), (x, target)))
+    means = model.sample(x, source, x, n=20).mean(1)
+    assert np.corrcoef(means[:, 2], source["mass"])[0, 1] > 0.98
+    assert abs(np.corrcoef(means[:, 1], source["other"])[0, 1]) < 0.15
+
+
+def test_it_says_when_nothing_ties_the_outcomes():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=50)
+    with pytest.warns(UserWarning, match="ignore the unit"):
+        shiftcf.method("relay[content_steps=2,outcome_steps=2]").fit(
+            Problem((x, rng.normal(size=(50, 2))), (x, rng.normal(size=(50, 3))))
+        )
+
+
+def test_a_class_that_cannot_apply_is_declined():
+    with pytest.raises(NotApplicable, match="move=stretch"):
+        shiftcf.method("relay[move=stretch]").fit(World().problem(0))
+
+
+@pytest.mark.parametrize("curved", [False, True])
+def test_snapping_meets_the_link_even_with_more_columns_than_rows(curved):
+    with seeded(0):
+        y, matrix = torch.randn(10, 30, dtype=torch.float64), torch.randn(30, 3, dtype=torch.float64) / 6
+
+        def link(y):
+            return y @ matrix + curved * 0.2 * (y @ matrix).tanh()
+
+        snap, content = Snap(30, 3), torch.randn(10, 3, dtype=torch.float64)
+        snap.fit(link, y, y.T.cov(), torch.ones(3, dtype=torch.float64))
+    torch.testing.assert_close(link(snap(link, y, content)), content, rtol=0, atol=1e-3 if curved else 1e-9)
+
+
+def test_each_column_takes_the_scale_on_which_it_is_linear():
+    with seeded(0):
+        x = torch.randn(2000, 1, dtype=torch.float64)
+        linear = 2 * x + 0.3 * torch.randn(2000, 3)
+    y = torch.stack([linear[:, 0], linear[:, 1].exp(), linear[:, 2].sinh(), torch.full((2000,), 7.0)], 1)
+    warp = Warp(4)
+    torch.testing.assert_close(warp.undo(warp.fit(y, x)), y)
+    assert warp.kind.tolist() == [0, 1, 2, 0]
