@@ -11,7 +11,7 @@ setup: .venv/.installed
 	touch $@
 
 run: setup
-	$(BIN)/shiftcf run quick --out runs/quick
+	$(BIN)/shiftcf run quick -j 2
 
 lint: setup
 	$(BIN)/ruff check .
