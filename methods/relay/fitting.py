@@ -1,5 +1,6 @@
 """Fitting content models by likelihood, and choosing among their classes on held-out rows."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -14,7 +15,10 @@ Tables = Sequence[tuple[Tensor, Tensor]]
 _TRIAL_BATCH, _FINAL_BATCH = 256, 768
 # The standard errors of held-out likelihood that a richer class must gain, by the number of priors. Without
 # a link, a better fit within each domain is weak evidence of a better match between them.
-_EVIDENCE = {2: 1.5, 1: 3.0}
+_EVIDENCE = {2: 2.5, 1: 3.0}
+# Nats that it must gain besides, for each further cause: a freer network leads in a short trial, and its
+# error, which grows with the causes, shows only later.
+_TOLL = 0.001
 
 
 class Split:
@@ -59,10 +63,10 @@ def fit_best(classes: Sequence[Sequence[Content]], tables: Tables, trial_steps: 
     best, best_rows = 0, torch.zeros(())
     for index, (model, *_) in enumerate(classes):
         split.start(model)
-        split.fit(model, trial_steps, _TRIAL_BATCH)
+        split.fit(model, math.ceil(trial_steps * model.move.patience), _TRIAL_BATCH)
         with torch.no_grad():
             rows = split.held_out(model)
-        gain = rows - best_rows
+        gain = rows - best_rows - _TOLL * (model.move.causes - 1)
         if index == 0 or gain.mean() > _EVIDENCE[model.priors] * gain.std() / len(gain) ** 0.5:
             best, best_rows = index, rows
 

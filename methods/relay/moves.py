@@ -21,9 +21,10 @@ class Shift(nn.Module):
     Attributes:
         pace: How fast the network learns each coefficient.
         decay: The weight decay that it trains with.
+        patience: How many times the usual steps its trial needs.
     """
 
-    decay = 0.01
+    decay, patience = 0.01, 1.0
     pace: Tensor
 
     def __init__(self, causes: int, width: int, extra: int = 0) -> None:
@@ -59,7 +60,8 @@ class Stretch(Shift):
     def __init__(self, causes: int, width: int) -> None:
         rank = min(width - 1, 3)
         super().__init__(causes, width, width + rank * (width + 1))
-        self.rank = rank
+        # Its axes take longer to find the more there are to choose from, but each step is cheap.
+        self.rank, self.patience = rank, min(max(1.0, width / 3), 4.0)
         # W = 0 is a saddle point.
         self.axes = nn.Parameter(torch.randn(rank, width) * 0.3 / width**0.5)
         # A stretch about a point off the centre moves the mean too.
