@@ -110,8 +110,9 @@ class Relay(Method[State]):
         if self.link is not None:
             return self._outcomes(_TARGET, x_new, clean)
         # With no link to anchor them, both domains' means and scales pass on their sampling error.
-        variance = (1 + x.square().sum(1)) / state.rows[0] + (1 + x_new.square().sum(1)) / state.rows[1]
-        return self._outcomes(_TARGET, x_new, clean, self.doubt**2 * variance[:, None, None])
+        leverage = (1 + x.square().sum(1)) / state.rows[0] + (1 + x_new.square().sum(1)) / state.rows[1]
+        variance = leverage[:, None, None] * (1 + clean.square() / 2)
+        return self._outcomes(_TARGET, x_new, clean, self.doubt**2 * variance)
 
     def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
         index, x, content = DOMAINS.index(domain), self.state.causes.encode(x), self.state.ensemble[0]
