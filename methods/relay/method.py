@@ -17,8 +17,9 @@ from ..blocks.scaling import Scaler, divide
 from ..blocks.training import budget
 from .fitting import fit_best
 from .pairing import paired_columns
+from .prior import WIDEST_COUPLED
 from .snap import Map
-from .state import WIDEST_COUPLED, State, candidates
+from .state import State, candidates
 
 _SOURCE, _TARGET = 0, 1
 _POSTERIOR_DRAWS = 8

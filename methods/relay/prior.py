@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 _COMPONENTS = 10
 _LEAST_DEVIATION = 0.01
-_MOST_MIXED = 32
+# Wider content is modelled a coordinate at a time, in the prior and in the move.
+WIDEST_COUPLED = 32
 # A fast mixing matrix takes over a part of the cause's stretch, and training then stalls there.
 _MIXING_PACE = 0.05
 
@@ -27,7 +28,7 @@ class Prior(nn.Module):
         self.register_buffer("spread", torch.ones(groups, 1, width))
         self.shift = nn.Parameter(torch.zeros(groups, 1, width))
         self.log_scale = nn.Parameter(torch.zeros(groups, 1, width))
-        self.mixing = nn.Parameter(torch.zeros(groups, width, width)) if 1 < width <= _MOST_MIXED else None
+        self.mixing = nn.Parameter(torch.zeros(groups, width, width)) if 1 < width <= WIDEST_COUPLED else None
         components = _COMPONENTS, groups, 1, width
         self.logits, self.means, self.log_deviations = (
             nn.Parameter(torch.zeros(components)) for _ in range(3)

@@ -11,6 +11,7 @@ from ..blocks.generator import Generator
 from ..blocks.scaling import Scaler
 from .content import Content
 from .moves import Bend, Chain, Shift, SmoothStretch, Stretch, Turn
+from .prior import WIDEST_COUPLED
 from .snap import Snap
 from .warp import Warp
 
@@ -21,7 +22,7 @@ _MOVES: dict[str, list[type[Shift]]] = {
     "chain": [Chain],
     "turn": [Turn],
 }
-WIDEST_COUPLED, _WIDEST_TURNED = 32, 6
+_WIDEST_TURNED = 6
 
 
 def candidates(move: str, causes: int, width: int, link: Link | None) -> list[Content]:
