@@ -1,0 +1,67 @@
+"""What image datasets and methods share: the `vision` extra, and pretrained networks by name."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from .seeding import seeded
+
+
+@contextmanager
+def vision_extra() -> Iterator[None]:
+    """Turn a failed import inside the block into the command that installs the extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f"this needs {str(error.name).partition('.')[0]}, which is in the vision extra: "
+            "run pip install '.[vision]' in your clone of shiftcf"
+        ) from None
+
+
+@functools.cache
+def _network(name: str, device: torch.device) -> nn.Module:
+    try:
+        with vision_extra():
+            import timm
+    except RuntimeError as error:
+        raise ValueError(
+            f"timm cannot be imported ({error}): torchvision must be built for torch {torch.__version__}, "
+            "so install the two from one index"
+        ) from None
+    try:
+        with seeded(0, "pretrained"):  # timm draws initial weights before it loads the trained ones.
+            network: nn.Module = timm.create_model(name, pretrained=True, num_classes=0)
+    except Exception as error:  # The hub's clients share no base class.
+        reason = str(error).strip().partition("\n")[0]
+        raise ValueError(f"timm cannot load the pretrained network {name!r}: {reason}") from None
+    return network.to(device).eval().requires_grad_(False)
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A frozen timm network as an embedding, differentiable in the images.
+
+    Attributes:
+        name: A timm name, such as `resnet18.a1_in1k`. Its weights are downloaded on first use.
+        size: The side that images are resized to, unless the network takes one size only.
+    """
+
+    name: str
+    size: int = 64
+
+    def __call__(self, images: Tensor) -> Tensor:
+        """Images `(n, 1 or 3, height, width)` in [0, 1] to pooled features `(n, features)`."""
+        if images.ndim != 4 or images.shape[1] not in (1, 3):
+            raise ValueError(f"images must be (n, 1 or 3, height, width), not {tuple(images.shape)}")
+        network = _network(self.name, images.device)
+        config = vars(network)["pretrained_cfg"]
+        size = config["input_size"][1:] if config.get("fixed_input_size") else (self.size, self.size)
+        resized = nn.functional.interpolate(images.float(), tuple(size), mode="bilinear")
+        mean, deviation = (resized.new_tensor(config[key]).view(-1, 1, 1) for key in ("mean", "std"))
+        features: Tensor = network((resized - mean) / deviation)
+        return features.to(images.dtype)
