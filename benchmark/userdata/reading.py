@@ -33,7 +33,9 @@ def extra(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise ValueError(f"this kind of file needs {module}: pip install 'shiftcf[tables]'") from None
+        raise ValueError(
+            f"this kind of file needs {module}: run pip install '.[tables]' in your clone of shiftcf"
+        ) from None
 
 
 class Reader(ABC):

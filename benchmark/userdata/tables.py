@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
+from ..tracks.counterfactual.image import ImageShape
 from ..tracks.counterfactual.link import Link
 from ..tracks.counterfactual.problem import Problem
 from ..tracks.counterfactual.schema import MAX_LEVELS, Schema
@@ -98,6 +99,7 @@ def read_problem(
     categorical: Names = (),
     link: Link | Names | None = None,
     link_noise: float | tuple[float, float] = 0.0,
+    image: ImageShape | None = None,
 ) -> Problem:
     """Read a problem from two tables.
 
@@ -111,6 +113,7 @@ def read_problem(
         link: Pairs such as `"a=b*0.5"`, which says that a unit's source column `a` is half of its target
             column `b` at the same causes; or a `Link` of two functions.
         link_noise: The deviation of measurement noise on the values that the pairs compare.
+        image: The shape of a picture, where the outcomes are its pixels in order.
     """
     causes, outcomes = split(x), [split(y), split(target_y or y)]
     parts = []
@@ -121,4 +124,4 @@ def read_problem(
     first, second = typed_tables(parts, causes, outcomes, split(categorical))
     schema = Schema.of(first, second)
     pairs = split(link) if link is not None and not isinstance(link, Link) else link
-    return Problem(first, second, make_link(pairs, link_noise, schema), schema)
+    return Problem(first, second, make_link(pairs, link_noise, schema), schema, image)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from shiftcf import Method, Problem, preset, register
 from shiftcf.tracks.counterfactual.link import Domain
-from shiftcf.tracks.counterfactual.method import require
+from shiftcf.tracks.counterfactual.method import Need
 from shiftcf.tracks.counterfactual.problem import Shapes
 
 from ..blocks.training import train
@@ -64,8 +64,10 @@ class NCM(Method[JointModel]):
     pos: NonNegativeFloat = 0.1
     contexts: NonNegativeInt = 0
 
+    def needs_on(self, shapes: Shapes) -> tuple[Need, ...]:
+        return ("link",) if self.tr else ()
+
     def build(self, shapes: Shapes) -> JointModel:
-        require(("link",) if self.tr else (), shapes)
         outcomes = max(shapes.source, shapes.target)
         contexts = self.contexts or shapes.content or max(1, outcomes // 2)
         noises = max(1, outcomes - contexts)

@@ -12,6 +12,7 @@ from ..base import Grades
 from ..seeding import derive, stream
 from . import scores
 from .dataset import Measured, Simulated
+from .gallery import gallery
 from .schema import Array, as_numbers
 
 _EXAMPLE_UNITS, _EXAMPLE_DRAWS, _EXAMPLE_COLUMNS = 4, 32, 4
@@ -58,7 +59,7 @@ class Exam:
     def __init__(self, dataset: Simulated | Measured, seed: int) -> None:
         self.seed = seed
         problem = dataset.problem(seed)
-        self.shapes = problem.shapes
+        self.shapes, self.schema = problem.shapes, problem.schema
         self.outcome_scale = scores.regression_scale(*problem.target)
 
     def grade(self, answers: Mapping[str, Any]) -> Grades:
@@ -78,6 +79,8 @@ class Exam:
         return checked("the answer", answer, (len(queries.x), queries.n, self.shapes.target))
 
     def _examples(self, queries: Queries, truth: Array, draws: Array) -> dict[str, Any]:
+        if image := self.schema.target.image:
+            return gallery(queries.y, truth[:, 0], draws[:, 0], self.schema.source.image, image)
         shown = np.linspace(0, len(draws) - 1, _EXAMPLE_UNITS).astype(int)
         arrays = {"x": queries.x, "y": queries.y, "x_new": queries.x_new}
         arrays |= {"truth": truth[:, :_EXAMPLE_DRAWS], "draws": draws[:, :_EXAMPLE_DRAWS]}

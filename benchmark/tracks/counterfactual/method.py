@@ -15,17 +15,21 @@ from .problem import Problem, Shapes
 from .schema import Array, Columns, Schema
 
 State = TypeVar("State", bound=nn.Module)
-Need = Literal["link", "equal outcome sizes"]
+Need = Literal["link", "equal outcome sizes", "no pictures"]
 
 _DRAWS_PER_CHUNK = 8192
 
 
-def require(needs: tuple[Need, ...], shapes: Shapes) -> None:
+def _require(needs: tuple[Need, ...], shapes: Shapes, schema: Schema) -> None:
     """Raise `NotApplicable` where a problem lacks what a method needs."""
     if "link" in needs and not shapes.content:
         raise NotApplicable("it needs a link, and the problem has none")
-    if "equal outcome sizes" in needs and shapes.source != shapes.target:
-        raise NotApplicable(f"it needs equal outcome sizes, not {shapes.source} and {shapes.target}")
+    if "no pictures" in needs and (schema.source.image or schema.target.image):
+        raise NotApplicable("it is made for tables of a few columns, and these outcomes are pictures")
+    if "equal outcome sizes" in needs:
+        if shapes.source != shapes.target:
+            raise NotApplicable(f"it needs equal outcome sizes, not {shapes.source} and {shapes.target}")
+        _require_one_order(schema)
 
 
 def _require_one_order(schema: Schema) -> None:
@@ -55,8 +59,12 @@ class Method(Generic[State]):
     schema: Schema
     link: Link | None
 
+    def needs_on(self, shapes: Shapes) -> tuple[Need, ...]:
+        """`needs`, for a method whose needs depend on its fields or on the problem to override."""
+        return self.needs
+
     def build(self, shapes: Shapes) -> State:
-        """The untrained state. Its parameters depend only on the fields and on `shapes`."""
+        """The untrained state. Its parameters depend only on the fields, `shapes` and `self.schema`."""
         raise NotImplementedError
 
     def learn(self, problem: Problem) -> None:
@@ -73,9 +81,7 @@ class Method(Generic[State]):
 
     def prepare(self, shapes: Shapes, schema: Schema, link: Link | None) -> None:
         """Make the untrained state, for training or for loading saved weights into."""
-        require(self.needs, shapes)
-        if "equal outcome sizes" in self.needs:
-            _require_one_order(schema)
+        _require(self.needs_on(shapes), shapes, schema)
         self.shapes, self.schema, self.link = shapes, schema, link
         self.state = self.build(shapes)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 import torch
 
+from .image import ImageShape
 from .link import DOMAINS, Domain, Link
 from .schema import Array, Columns, Schema
 
@@ -42,8 +43,10 @@ class Problem:
         source: The pair `(x, y)`, as arrays, tensors or DataFrames with a row per unit.
         target: The same for the target. Its causes are the source's; its outcomes may differ.
             In a DataFrame, text columns are categories, and an outcome of 0s and 1s is binary.
+            An array of outcomes may hold pictures: `(rows, height, width)`, or with channels first or last.
         link: Says when two outcomes belong to one unit.
         schema: What the columns are. By default it is read from the data.
+        image: The shape of a picture, where both domains' outcomes are flat rows of pixels.
     """
 
     def __init__(
@@ -52,13 +55,14 @@ class Problem:
         target: tuple[Any, Any],
         link: Link | None = None,
         schema: Schema | None = None,
+        image: ImageShape | None = None,
     ) -> None:
         for domain, pair in zip(DOMAINS, (source, target), strict=True):
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise ValueError(f"{domain} must be a pair (x, y)")
         if link is not None and not isinstance(link, Link):
             raise ValueError(f"link must be a shiftcf.Link or None, not {type(link).__name__}")
-        self.schema = schema or Schema.of(source, target)
+        self.schema = (schema or Schema.of(source, target)).with_image(image)
         self.source = self._encode("source", *source)
         self.target = self._encode("target", *target)
         self.link = link

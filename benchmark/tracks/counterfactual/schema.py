@@ -1,7 +1,7 @@
 """What the columns of a problem are, and how users' arrays become checked matrices."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
+
+from .image import ImageShape, checked_image, is_image
 
 Array = NDArray[np.float64]
 
@@ -112,12 +114,18 @@ class Columns:
     Attributes:
         width: How many columns a method sees.
         variables: The user's columns, where the data came with names. Bare arrays are continuous.
+        image: The shape of the picture that a row holds, if it holds one.
     """
 
     width: int
     variables: tuple[Variable, ...] = ()
+    image: ImageShape | None = None
 
     def __post_init__(self) -> None:
+        if self.image is not None:
+            if text := [variable.name for variable in self.variables if variable.levels]:
+                raise ValueError(f"the column {text[0]!r} holds categories, so it cannot be a pixel")
+            object.__setattr__(self, "image", checked_image(self.image, self.width))
         if self.names is not None and not len(self.names) == len(set(self.names)) == self.width:
             raise ValueError(f"{self.width} columns need as many distinct names, not {', '.join(self.names)}")
 
@@ -128,10 +136,15 @@ class Columns:
 
     @classmethod
     def of(cls, tables: Mapping[str, Any], outcome: bool = False) -> Self:
-        """Describe training data, given by argument name. A 1-D array is one column."""
+        """Describe training data, given by argument name. A 1-D array is one column.
+
+        An outcome may be an array of pictures.
+        """
         argument, first = next(iter(tables.items()))
         if not isinstance(first, pd.DataFrame | pd.Series):
             array = as_numbers(argument, first)
+            if outcome and is_image(array.shape[1:]):
+                return cls(array[0].size, image=array.shape[1:])
             return cls(array.shape[1] if array.ndim > 1 else 1)
         names = [str(name) for name in pd.DataFrame(first).columns]
         frames = {
@@ -163,10 +176,11 @@ class Columns:
             )
         else:
             array = as_numbers(argument, values)
-        if array.ndim < 2 and self.width == 1:
-            array = array.reshape(-1, 1)
+        if (array.ndim < 2 and self.width == 1) or array.shape[1:] == self.image:
+            array = array.reshape(-1, self.width)
         if array.ndim != 2 or array.shape[1] != self.width:
-            raise ValueError(f"{argument} must have shape (rows, {self.width}), not {array.shape}")
+            pictures = f" or (rows, {', '.join(map(str, self.image))})" if self.image else ""
+            raise ValueError(f"{argument} must have shape (rows, {self.width}){pictures}, not {array.shape}")
         if (impossible := self.decode(array) != array).any():
             row, column = np.argwhere(impossible)[0]
             raise ValueError(
@@ -215,6 +229,13 @@ class Schema:
             Columns.of({"source y": source[1]}, outcome=True),
             Columns.of({"target y": target[1]}, outcome=True),
         )
+
+    def with_image(self, image: ImageShape | None) -> Self:
+        """This schema, with both domains' outcomes as pictures of one shape. None changes nothing."""
+        if image is None:
+            return self
+        source, target = (replace(columns, image=image) for columns in (self.source, self.target))
+        return replace(self, source=source, target=target)
 
     def queries(self, x: Any, y: Any, x_new: Any) -> list[Array]:
         """The encoded arguments of `sample`."""

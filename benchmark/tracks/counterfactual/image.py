@@ -1,0 +1,58 @@
+"""Outcomes that are pictures: their shapes, and rows of pixels as planes."""
+
+import math
+import numbers
+from typing import Any
+
+from torch import Tensor
+
+ImageShape = tuple[int, ...]
+
+_SHORTEST_SIDE, _MOST_CHANNELS = 5, 4
+_MOST_VALUES = 64 * 64 * _MOST_CHANNELS
+
+
+def is_image(shape: ImageShape) -> bool:
+    """Whether a shape is `(height, width)`, alone or with channels before or after it."""
+    if len(shape) not in (2, 3):
+        return False
+    channels, *sides = plane_shape(shape)
+    return 1 <= channels <= _MOST_CHANNELS and min(sides) >= _SHORTEST_SIDE
+
+
+def checked_image(shape: Any, width: int) -> ImageShape:
+    """`shape` as a tuple, if a row of `width` columns can be such a picture."""
+    whole = isinstance(shape, tuple | list) and all(isinstance(size, numbers.Integral) for size in shape)
+    if not whole or not is_image(shape := tuple(map(int, shape))):
+        raise ValueError(
+            f"an image shape is (height, width) with sides of at least {_SHORTEST_SIDE}, and perhaps up to "
+            f"{_MOST_CHANNELS} channels first or last, not {shape!r}"
+        )
+    if math.prod(shape) != width:
+        raise ValueError(f"an image of shape {shape} has {math.prod(shape)} values, not {width}")
+    if width > _MOST_VALUES:
+        raise ValueError(f"an image may hold {_MOST_VALUES:,} values, and {shape} has {width:,}: shrink it")
+    return shape
+
+
+def _channels_last(shape: ImageShape) -> bool:
+    return len(shape) == 3 and shape[0] > _MOST_CHANNELS
+
+
+def plane_shape(shape: ImageShape) -> tuple[int, int, int]:
+    """`(channels, height, width)`."""
+    if _channels_last(shape):
+        return shape[2], shape[0], shape[1]
+    return math.prod(shape[:-2]), shape[-2], shape[-1]
+
+
+def as_planes(rows: Tensor, shape: ImageShape) -> Tensor:
+    """Rows of pixels `(..., width)` as `(..., channels, height, width)`."""
+    if _channels_last(shape):
+        return rows.unflatten(-1, shape).movedim(-1, -3)
+    return rows.unflatten(-1, plane_shape(shape))
+
+
+def as_rows(planes: Tensor, shape: ImageShape) -> Tensor:
+    """The inverse of `as_planes`."""
+    return (planes.movedim(-3, -1) if _channels_last(shape) else planes).flatten(-3)
