@@ -1,0 +1,5 @@
+"""The datasets of the recognition track."""
+
+from . import colored, textured
+
+__all__ = ["colored", "textured"]
