@@ -1,5 +1,8 @@
 """MMDAgg beside its authors' JAX version, which is timed when `mmdagg` and `jax` are installed."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -44,3 +47,18 @@ def test_mmdagg(benchmark, library, name):
         rejected = benchmark.pedantic(one_at_a_time, (test, x, y), rounds=1 if library == "jax" else 3)
     benchmark.extra_info["rejected"] = float(np.mean(rejected))
     assert np.mean(rejected) < 0.1 if name == "500 null" else np.mean(rejected) > 0.2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
+def test_memory(benchmark):
+    program = (
+        "import numpy, pathlib, shiftcf;"
+        "shiftcf.mmdagg(*numpy.random.default_rng(0).normal(size=(2, 10_000, 4)));"
+        "print(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0])"
+    )
+    benchmark.group = "mmdagg: 10,000 points a side"
+    peak = (
+        int(benchmark.pedantic(subprocess.check_output, ([sys.executable, "-c", program],), rounds=1)) / 1e6
+    )
+    print(f"peak memory: {peak:.2f} GB")
+    assert peak < 2

@@ -62,8 +62,8 @@ def _samples(x: Any, y: Any) -> tuple[Array, Array]:
 def mmdagg(x: Any, y: Any, alpha: float = 0.05, seed: int = 0) -> MMDAggResult:
     """Test whether two samples come from one law.
 
-    A test's result depends only on its own samples, `alpha` and `seed`. The work is done on torch's
-    default device.
+    A test's result depends only on its own samples, `alpha` and `seed`. Kernels and resamples are
+    computed on torch's default device.
 
     Args:
         x: An array, tensor or DataFrame: `(n,)`, `(n, d)`, or a batch `(tests, n, d)`.

@@ -26,6 +26,8 @@ SECOND = [range(DRAWS + stage.start, DRAWS + stage.stop) for stage in FIRST]
 _RISK = 5e-7
 # Fewer deviations than this seldom beat every resample. It decides only where to look first.
 _PROMISING = 3.5
+# Small tests share a look-up table, which is fastest at about this size.
+_PAIRS_PER_GROUP, _TESTS_PER_GROUP = 20_000, 8
 
 
 class _Limits(NamedTuple):
@@ -61,51 +63,57 @@ def _limits(allowed: int) -> _Limits:
     return _Limits(hopeless, fewest, most, hypergeom.cdf(met - 1, 2 * DRAWS, DRAWS, met + allowed) <= _RISK)
 
 
-def _rows(tests: Tests) -> Tests:
-    return tests[:, None] * KERNELS + np.arange(KERNELS)
-
-
-def _top_ranked(statistics: Statistics) -> Tests:
+def _top_ranked(statistics: Statistics, scores: Array) -> Tests:
     """Tests whose most promising kernel beats all the first resamples."""
-    scores = statistics.observed / np.maximum(statistics.deviation, np.finfo(float).tiny)
     tests = np.flatnonzero(scores.max(1) > _PROMISING)
     if not len(tests):
         return tests
     rows = tests * KERNELS + scores[tests].argmax(1)
-    beats: NDArray[np.bool_] = statistics.resampled(rows, FIRST).max(1) < statistics.observed.flat[rows]
+    beats: NDArray[np.bool_] = statistics.resampler(rows)(FIRST).max(0) < statistics.observed.flat[rows]
     return tests[beats]
 
 
-def _thresholds(statistics: Statistics, tests: Tests, limits: _Limits) -> tuple[Tests, Array]:
-    """The tests that may yet reject, and each kernel's value ranked `r + 1`."""
-    values = {test: [statistics.observed[test, :, None]] for test in tests}
-    reached = np.zeros(statistics.observed.shape, int)
+def _rejects(statistics: Statistics, tests: Tests, limits: _Limits) -> NDArray[np.bool_]:
+    """Decide tests that are resampled together. Each is settled by the first exit that it meets."""
+    resample = statistics.resampler((tests[:, None] * KERNELS + np.arange(KERNELS)).ravel())
+    observed = statistics.observed[tests]
+    reject, settled = np.zeros((2, len(tests)), bool)
+
+    values, reached = [observed[None]], np.zeros(observed.shape, int)
     for stage, hopeless in zip(FIRST, limits.hopeless, strict=True):
-        if len(tests):
-            resampled = statistics.resampled(_rows(tests), [stage])
-            reached[tests] += (resampled >= statistics.observed[tests, :, None]).sum(2)
-            for test, part in zip(tests, resampled, strict=True):
-                values[test].append(part)
-            tests = tests[reached[tests].min(1) < hopeless]
-    thresholds = np.empty(reached.shape)
-    for test in tests:
+        values.append(resample([stage]).reshape(-1, *observed.shape))
+        reached += (values[-1] >= observed).sum(0, np.int16)
+        settled |= reached.min(1) >= hopeless
+        if settled.all():
+            return reject
+
+    thresholds = np.zeros(observed.shape)
+    for test in np.flatnonzero(~settled):
         place = -(reached[test].min() + 2)
-        thresholds[test] = np.partition(np.hstack(values[test]), place)[:, place]
-    return tests, thresholds
+        thresholds[test] = np.partition(np.vstack([part[:, test] for part in values]), place, 0)[place]
+
+    beaten = np.zeros(len(tests), int)
+    for stage, fewest, most in zip(SECOND, limits.fewest, limits.most, strict=True):
+        beaten += (resample([stage]).reshape(-1, *observed.shape) > thresholds).any(2).sum(0)
+        reject |= ~settled & (beaten <= fewest)
+        settled |= reject | (beaten > most)
+        if settled.all():
+            break
+    return reject
 
 
 def decide(statistics: Statistics, alpha: float) -> NDArray[np.bool_]:
     """Whether each test rejects."""
     limits = _limits(int((np.arange(1, DRAWS + 1) / DRAWS <= alpha).sum()))
-    reject = np.zeros(len(statistics.observed), bool)
+    scores = statistics.observed / np.maximum(statistics.deviation, np.finfo(float).tiny)
+    reject = np.zeros(len(scores), bool)
     if limits.top_rank_rejects:
-        reject[_top_ranked(statistics)] = True
-    tests, thresholds = _thresholds(statistics, np.flatnonzero(~reject), limits)
-    beaten = np.zeros(len(reject), int)
-    for stage, fewest, most in zip(SECOND, limits.fewest, limits.most, strict=True):
-        if len(tests):
-            resampled = statistics.resampled(_rows(tests), [stage])
-            beaten[tests] += (resampled > thresholds[tests, :, None]).any(1).sum(1)
-            reject[tests] = beaten[tests] <= fewest
-            tests = tests[~reject[tests] & (beaten[tests] <= most)]
+        reject[_top_ranked(statistics, scores)] = True
+    # Tests with like scores tend to be settled at the same stage.
+    tests = np.argsort(scores.max(1))
+    tests = tests[~reject[tests]]
+    step = min(max(1, _PAIRS_PER_GROUP // statistics.pairs), _TESTS_PER_GROUP)
+    for start in range(0, len(tests), step):
+        group = tests[start : start + step]
+        reject[group] = _rejects(statistics, group, limits)
     return reject

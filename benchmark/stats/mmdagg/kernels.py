@@ -20,7 +20,21 @@ Array = NDArray[np.float64]
 KERNELS = 20
 _BANDWIDTH_POINTS = 500
 _TILE_SIDE = 128
-_COORDINATES_PER_PASS = 8
+_VECTOR = 16
+# Underflow is slow, and what a floor on the exponent changes is lost in rounding anyway.
+_LOWEST_POWER = -200
+
+
+class Shape(NamedTuple):
+    """A tile, wherever it stands. One on the diagonal holds only its upper triangle."""
+
+    height: int
+    width: int
+    diagonal: bool
+
+    def pairs(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The row and column of each pair within the tile."""
+        return np.triu_indices(self.height, 1 if self.diagonal else -self.height, self.width)
 
 
 class Tile(NamedTuple):
@@ -30,6 +44,11 @@ class Tile(NamedTuple):
     columns: slice
     i: Tensor
     j: Tensor
+
+    @property
+    def shape(self) -> Shape:
+        rows, columns = self.rows, self.columns
+        return Shape(rows.stop - rows.start, columns.stop - columns.start, rows == columns)
 
 
 def tiles(size: int) -> Iterator[Tile]:
@@ -53,49 +72,63 @@ def _bandwidths(x: Array, y: Array, metric: str) -> Array:
     return ladder
 
 
+@functools.lru_cache(16)
+def _places(samples: int, shape: Shape) -> NDArray[np.intp]:
+    """Where a tile's `(sample of i, sample of j, pairs)` stand in the matrix between all of its points."""
+    (i, j), (height, width, _) = shape.pairs(), shape
+    places = np.arange(samples**2 * height * width).reshape(height, samples, width, samples)
+    # torch's `exp2` rounds differently on what is left after its last whole vector, which would break ties.
+    padding = (0, -len(i) % _VECTOR)
+    return np.ascontiguousarray(places.transpose(1, 3, 0, 2)[:, :, np.pad(i, padding), np.pad(j, padding)])
+
+
 class TwoSamples:
     """One test's data, and the weights of its statistics in float64."""
 
     def __init__(self, x: Array, y: Array) -> None:
         laplace, gaussian = _bandwidths(x, y, "cityblock"), _bandwidths(x, y, "euclidean")
         self.bandwidths = np.concatenate([laplace, gaussian])
-        self._rates = torch.as_tensor(-math.log2(math.e) / np.stack([laplace, gaussian**2]))
+        log2_e = math.log2(math.e)
+        self._rates = {"cityblock": -log2_e / laplace, "sqeuclidean": -log2_e / gaussian**2}
         self._paired = len(x) == len(y)
-        points = np.stack([x.T, y.T], 1) if self._paired else np.concatenate([x, y]).T[:, None]
-        self._points = torch.as_tensor(np.ascontiguousarray(points))
+        self._points = np.stack([x, y], 1) if self._paired else np.concatenate([x, y])[:, None]
         # A constant cancels from the weights. Dropping the 1 is slower, but keeps tiny units' digits.
-        self._less_one = not self._paired or np.ptp(points, axis=(1, 2)).max() < 0.01
+        self._less_one = not self._paired or np.ptp(np.hstack([x.T, y.T]), axis=1).max() < 0.01
 
-    def _kernels(self, tile: Tile) -> Tensor:
-        """Values `(kernels, sample of i, sample of j, pairs)`."""
-        samples, pairs = self._points.shape[1], len(tile.i)
-        distances = self._points.new_zeros(2, samples, samples, pairs)
-        for part in self._points.split(_COORDINATES_PER_PASS):
-            left, right = (part.gather(2, ends.expand(len(part), samples, -1)) for ends in (tile.i, tile.j))
-            gaps = (left[:, :, None] - right[:, None]).abs_()
-            distances[0] += gaps.sum(0)
-            distances[1] += gaps.square_().sum(0)
-        # Underflow is slow, and what the clamp changes is lost in rounding anyway.
-        powers = (self._rates[..., None] * distances.view(2, 1, -1)).clamp_(min=-200)
-        values = powers.mul_(math.log(2)).expm1_() if self._less_one else powers.exp2_()
-        return values.view(KERNELS, samples, samples, pairs)
+    def _kernels(self, tile: Tile) -> Iterator[Tensor]:
+        """Values `(bandwidths, sample of i, sample of j, pairs)`, for each metric."""
+        _, samples, dimensions = self._points.shape
+        left, right = (self._points[span].reshape(-1, dimensions) for span in (tile.rows, tile.columns))
+        places = _places(samples, tile.shape)
+        for metric, rates in self._rates.items():
+            distances = cdist(left, right, metric).take(places)  # type: ignore[call-overload]
+            powers = torch.as_tensor(rates.reshape(-1, 1, 1, 1)) * torch.as_tensor(distances)
+            narrow = np.count_nonzero(rates * distances.max() < _LOWEST_POWER)
+            powers[:narrow].clamp_(min=_LOWEST_POWER)
+            values = powers.mul_(math.log(2)).expm1_() if self._less_one else powers.exp2_()
+            yield values[..., : len(tile.i)]
+
+    def _pooled_kernels(self, tile: Tile) -> Tensor:
+        return torch.cat([k[:, 0, 0] for k in self._kernels(tile)])
 
     @functools.cached_property
     def _centres(self) -> Tensor:
         """`f` such that every row of `k_ij − f_i − f_j` sums to 0 off the diagonal."""
-        size = self._points.shape[2]
-        sums = self._points.new_zeros(KERNELS, size)
+        size = len(self._points)
+        sums = torch.zeros(KERNELS, size, dtype=torch.float64)
         for tile in tiles(size):
-            values = self._kernels(tile)[:, 0, 0]
+            values = self._pooled_kernels(tile)
             sums.index_add_(1, tile.i, values).index_add_(1, tile.j, values)
         return (sums - sums.sum(1, keepdim=True) / (2 * (size - 1))) / (size - 2)
 
     def weights(self, tile: Tile) -> Tensor:
         """`w` as `(kernels, pairs)`, up to a factor that depends only on the sizes."""
-        k = self._kernels(tile)
         if self._paired:
-            # In this order, swapping a pair changes the sign and not a single digit.
-            return (k[:, 0, 0] + k[:, 1, 1]).sub_(k[:, 0, 1] + k[:, 1, 0])
+            weights = torch.empty(KERNELS, len(tile.i), dtype=torch.float64)
+            for k, part in zip(self._kernels(tile), weights.chunk(2), strict=True):
+                # In this order, swapping a pair changes the sign and not a single digit.
+                torch.sub(k[:, 0, 0].add_(k[:, 1, 1]), k[:, 0, 1].add_(k[:, 1, 0]), out=part)
+            return weights
         # The unbiased MMD² ignores terms f_i + f_j. Without them it has no part linear in the signs.
         left, right = (self._centres.gather(1, ends.expand(KERNELS, -1)) for ends in (tile.i, tile.j))
-        return k[:, 0, 0].sub_(left.add_(right))
+        return self._pooled_kernels(tile).sub_(left.add_(right))

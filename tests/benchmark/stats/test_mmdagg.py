@@ -87,20 +87,25 @@ def test_resampled_statistics_span_tiles(m, n, kept, monkeypatch):
     test, draws = kernels.TwoSamples(x, y[:n]), bootstrap.Draws(m, n, 0)
     statistics = bootstrap.Statistics([test], draws)
     expected = textbook_statistics(x, y[:n], test.bandwidths, all_signs(draws)[:129])
-    resampled = draws.factor * statistics.resampled(np.arange(20), decision.FIRST[:1])
+    resampled = draws.factor * statistics.resampler(np.arange(20))(decision.FIRST[:1]).T
     np.testing.assert_allclose(statistics.mmd2[0], expected[:, 0], rtol=1e-8)
     assert (abs(resampled - expected[:, 1:]).max(1) < 0.003 * expected.std(1)).all()
 
 
-def test_every_way_to_multiply_gives_the_same_digits(monkeypatch):
-    statistics = bootstrap.Statistics(
-        [kernels.TwoSamples(*pair) for pair in zip(*normal(9, 100, 4), strict=True)],
-        bootstrap.Draws(100, 100, 0),
-    )
-    folded = statistics.resampled(np.arange(180), decision.FIRST[:1])
-    np.testing.assert_array_equal(statistics.resampled(np.arange(40), decision.FIRST[:1]), folded[:40])
+@pytest.mark.parametrize(("m", "n"), [(2, 2), (5, 5), (100, 100), (131, 131), (3, 4), (100, 71)])
+def test_looking_up_and_multiplying_give_the_same_digits(m, n, monkeypatch):
+    x, y = normal(2, max(m, n), 4)
+    tests = [kernels.TwoSamples(a[:m], b[:n]) for a, b in zip(x, y, strict=True)]
+    statistics = bootstrap.Statistics(tests, bootstrap.Draws(m, n, 0))
+
+    def resampled():
+        return statistics.resampler(np.arange(7, 40))(decision.FIRST[:2])
+
+    looked_up = resampled()
+    monkeypatch.setattr(bootstrap, "_MOST_POINTS_TO_LOOK_UP", 0)
+    np.testing.assert_array_equal(resampled(), looked_up)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: False)
-    np.testing.assert_array_equal(statistics.resampled(np.arange(180), decision.FIRST[:1]), folded)
+    np.testing.assert_array_equal(resampled(), looked_up)
 
 
 def test_the_first_exit_is_as_safe_as_stated():
