@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .tracks.counterfactual.link import Link as Link
     from .tracks.counterfactual.method import Method as Method
     from .tracks.counterfactual.problem import Problem as Problem
+    from .tracks.recognition.problem import TrainingSet as TrainingSet
     from .userdata.diagnosis import diagnose as diagnose
     from .userdata.model import Model as Model
     from .userdata.model import fit as fit
@@ -34,6 +35,7 @@ _HOMES = {
     "Problem": "tracks.counterfactual.problem",
     "SCM": "tracks.counterfactual.dataset",
     "Simulated": "tracks.counterfactual.dataset",
+    "TrainingSet": "tracks.recognition.problem",
     "dataset": "registry",
     "diagnose": "userdata.diagnosis",
     "estimate": "graphs.estimation",

@@ -120,6 +120,7 @@ def make_cells(dataset: Configured, method: Configured, seeds: Iterable[int], se
         seed=0,
         scoring=registry.parameters(settings),
         competitor=method.subject.canonical != ORACLE,
+        also_uses=getattr(method.object, "also_uses", ""),
         identified=dataset.object.identified,
         assumption=dataset.object.assumption,
         ranking=track.ranking(dataset.object),
@@ -148,5 +149,7 @@ def plan(blocks: Iterable[Block]) -> list[Cell]:
         for dataset in datasets:
             for method in methods:
                 for cell in make_cells(dataset, method, block.seeds, settings[dataset.object.track.name]):
+                    if block.selection:
+                        cell = cell.but(selection=block.selection, competitor=False)
                     cells[cell.blank.slot, dataset.subject.spec, method.subject.spec] = cell
     return list(cells.values())

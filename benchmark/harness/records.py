@@ -64,6 +64,7 @@ class Record(_Stored):
     selection: Selection | None = None
     chosen: str | None = None
     competitor: bool = True
+    also_uses: str = ""
     identified: bool
     assumption: str
     ranking: str

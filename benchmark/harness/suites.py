@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 
@@ -33,12 +33,16 @@ def parse_seeds(seeds: str | int | Iterable[int]) -> list[int]:
 
 
 class Block(pydantic.BaseModel, extra="forbid"):
-    """Every method on every dataset, with every seed. Specs may be grids."""
+    """Every method on every dataset, with every seed. Specs may be grids.
+
+    `selection = "oracle"` declares that the methods' settings were chosen by scores that read the truth.
+    """
 
     datasets: list[str] = []
     methods: list[str] = []
     seeds: Annotated[list[int], pydantic.BeforeValidator(parse_seeds)] = [0]
     scoring: dict[str, Any] = {}
+    selection: Literal["oracle"] | None = None
 
 
 class Suite(Block):
@@ -54,6 +58,8 @@ class Suite(Block):
         given = {key: value for key, value in replacements.items() if value is not None}
         if "seeds" in given:
             given["seeds"] = parse_seeds(given["seeds"])
+        if "methods" in given:
+            given["selection"] = None  # It was said of the suite's own methods.
         return [
             Block.model_validate(
                 shared

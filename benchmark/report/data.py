@@ -35,6 +35,7 @@ def _row(board: Board, row: Row) -> dict[str, Any]:
         **{state: row.counts[state] for state in ("ok", "skipped", "failed", "timeout", "stale")},
         "reason": "; ".join(reasons),
         "notes": " ".join(board.notes),
+        "also_uses": row.newest.also_uses,
         "scores": {name: _interval(row.mean(name)) for name in [*board.ideals, "fit_seconds"]},
     }
 

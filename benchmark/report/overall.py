@@ -19,6 +19,7 @@ class Standing:
     """
 
     label: str
+    also_uses: str = ""
     by_seed: list[float] = field(default_factory=list)
     scored: int = 0
     place: int = 0
@@ -75,7 +76,7 @@ def _ranking(counted: list[Board]) -> Ranking | None:
     tables = [{row.identity: row for row in board.rows if row.newest.competitor} for board in counted]
     # A method that is skipped everywhere, as one of another track is, takes no part.
     rows = [row for table in tables for row in table.values() if set(row.counts) != {"skipped"}]
-    standings = {row.identity: Standing(row.label) for row in rows}
+    standings = {row.identity: Standing(row.label, row.newest.also_uses) for row in rows}
     if len(standings) < 2 or not any(row.whole for row in rows):
         return None
     seeds = sorted(set.intersection(*(set(row.records) for row in rows if row.whole)))

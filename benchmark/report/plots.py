@@ -18,6 +18,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from .boards import Board, Row, grouped
 from .formats import printable
+from .pictures import picture_grid
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A `$` in a name is a dollar sign.
@@ -32,6 +33,7 @@ _STYLE: dict[Any, Any] = {
 }
 _LINEAR_BELOW = 0.01
 _PANELS_ACROSS, _MOST_PANELS = 4, 12
+_LEAST_SETTINGS = 3
 _KEYS = (("0.8", 10), ("0.2", 3))
 _MARKERS = "osD^vPX"
 
@@ -115,12 +117,34 @@ def _against_parameter(key: str, members: list[Board], looks: dict[str, int]) ->
     lines = {line[0][1].label: line for line in own if any(row.whole for _, row in line)}
     if not lines:
         return None
-    figure, axes = _score_figure(lines, members[0].newest.ranking, looks)
+    return _sweep_figure(key, lines, members[0].newest.ranking, looks)
+
+
+def _sweep_figure(
+    key: str, lines: dict[str, list[tuple[float, Row]]], score: str, looks: dict[str, int]
+) -> Figure:
+    figure, axes = _score_figure(lines, score, looks)
+    places = sorted({place for line in lines.values() for place, _ in line})
     if 0 < 10 * places[0] <= places[-1]:
         _log_x(axes)
     axes.set_xticks(places)
     axes.set_xlabel(key)
     return figure
+
+
+def _settings(board: Board) -> Iterator[tuple[str, list[tuple[float, Row]]]]:
+    """Rows of one method that differ in one numeric parameter, such as `n_j`, with its name and values."""
+    rows = [row for row in board.rows if row.whole and row.newest.selection is None]
+    for key in dict.fromkeys(key for row in rows for key in row.newest.method.parameters):
+
+        def family(point: tuple[float, Row], key: str = key) -> tuple[str, str]:
+            method = point[1].newest.method
+            return method.name, str(sorted((method.parameters | {key: None}).items()))
+
+        points: list[tuple[Any, Row]] = [(row.newest.method.parameters.get(key), row) for row in rows]
+        for line in grouped((point for point in points if type(point[0]) in (int, float)), family):
+            if len(line) >= _LEAST_SETTINGS:
+                yield key, sorted(line, key=lambda point: point[0])
 
 
 def _against_time(board: Board, looks: dict[str, int]) -> Figure | None:
@@ -183,6 +207,18 @@ def _figures(boards: list[Board]) -> Iterator[tuple[str, str, Figure, Board | No
                 None,
             )
     for board in boards:
+        if grid := picture_grid(board):
+            yield f"{board.label}-pictures", *grid, board
+        for key, line in _settings(board):
+            score, label = board.newest.ranking, min((row.label for _, row in line), key=len)
+            name = line[0][1].newest.method.name
+            ends = f"{line[0][1].label} to {line[-1][1].label}"
+            yield (
+                f"{board.label}-{name}-against-{key}",
+                f"{score} against {key} on {board.label}, from {ends}, with 95% intervals.",
+                _sweep_figure(key, {name: line}, score, {name: looks[label]}),
+                board,
+            )
         if figure := _against_time(board, looks):
             caption = f"{board.newest.ranking} against fit time on {board.label}, with 95% intervals."
             yield f"{board.label}-time", caption, figure, board

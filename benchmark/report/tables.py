@@ -1,6 +1,7 @@
 """Boards and rankings as tables of text, which every format then prints."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -64,12 +65,26 @@ def _score(row: Row, name: str) -> Value:
     return shown(mean)
 
 
+def _marked(label: str, also_uses: str) -> Value:
+    return Value(label + "*" * bool(also_uses))
+
+
+def _marks(methods: Iterable[tuple[str, str]]) -> list[str]:
+    """The notes that explain `*`, from each method's label and what it also uses."""
+    return [
+        f"* Also uses {alike[0][1]}: {', '.join(label for label, _ in alike)}."
+        for alike in grouped(methods, lambda method: method[1])
+        if alike[0][1]
+    ]
+
+
 def _line(board: Board, row: Row) -> list[Value]:
     rank = Value(str(row.rank), row.rank) if row.rank else NOTHING if row.newest.competitor else Value("ref")
     seconds = row.mean("fit_seconds") if row.newest.method.canonical != "oracle" else None
     time = Value(f"{seconds.mean:.1f}", seconds.mean) if seconds else NOTHING
     scores = [_score(row, name) for name in board.ideals]
-    return [rank, Value(row.label), Value(status(row), row.counts["ok"]), *scores, time]
+    name = _marked(row.label, row.newest.also_uses)
+    return [rank, name, Value(status(row), row.counts["ok"]), *scores, time]
 
 
 def _reasons(row: Row) -> list[str]:
@@ -90,6 +105,7 @@ def board_table(board: Board) -> Table:
         notes.append("ref: uses the truth, so it is no competitor.")
     if any(row.whole and len(row.records) == 1 and row.newest.intervals for row in board.rows):
         notes.append("[low, high] is a 95% interval within the one seed.")
+    notes += _marks((row.label, row.newest.also_uses) for row in board.rows)
     notes += [f"{row.label} chose {row.newest.chosen}." for row in board.rows if row.newest.chosen]
     notes += board.notes + [reason for row in board.rows for reason in _reasons(row)]
     header = ["rank", "method", "seeds", *board.ideals, "fit (s)"]
@@ -101,7 +117,8 @@ def trial_table(board: Board, by: str) -> Table:
     means = {row.label: row.mean(board.newest.ranking) for row in board.rows}
     order = {label: board.badness(mean.mean) if mean else math.inf for label, mean in means.items()}
     rows = [_line(board, row)[1:] for row in sorted(board.rows, key=lambda row: order[row.label])]
-    notes = [reason for row in board.rows for reason in _reasons(row)]
+    notes = _marks((row.label, row.newest.also_uses) for row in board.rows)
+    notes += [reason for row in board.rows for reason in _reasons(row)]
     return Table(
         f"Trials on {board.label}, {by} selection",
         ["method", "seeds", *board.ideals, "fit (s)"],
@@ -117,7 +134,7 @@ def ranking_table(ranking: Ranking) -> Table:
     rows = [
         [
             Value(f"{standing.place}{'=' * standing.tied}", standing.place),
-            Value(standing.label),
+            _marked(standing.label, standing.also_uses),
             shown(standing.mean_rank),
             Value(f"{standing.scored} of {count}", standing.scored),
         ]
@@ -129,6 +146,7 @@ def ranking_table(ranking: Ranking) -> Table:
         "= marks a tie: the paired interval to the first of the group includes 0."
         if len(ranking.seeds) > 1
         else "One seed cannot tell a lead from a tie.",
+        *_marks((standing.label, standing.also_uses) for standing in ranking.standings),
     ]
     header = ["rank", "method", "mean rank", "datasets scored"]
     return Table(
