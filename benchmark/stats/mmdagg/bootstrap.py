@@ -83,7 +83,7 @@ def _multiplied(tile: Tile, counts: Tensor, signs: lookup.Signs) -> Tensor:
     if diagonal:
         places = (tile.i - tile.rows.start) * width + tile.j - tile.rows.start
         counts = counts.new_zeros(len(counts), height * width).scatter_(1, places.expand_as(counts), counts)
-    products = _times_transposed(counts.view(-1, width), right).unflatten(0, (-1, height))
+    products: Tensor = _times_transposed(counts.view(-1, width), right).unflatten(0, (-1, height))
     return products.mul_(left.T.contiguous()).sum(1)
 
 

@@ -90,4 +90,4 @@ def sums(table: Tensor, keys: Keys) -> Tensor:
     """Each draw's sum under each set of weights, as `(draws, n)`."""
     entries, signs = (part.flatten(0, 1) for part in keys)
     by_run = torch.nn.functional.embedding_bag(entries, table, mode="sum", per_sample_weights=signs)
-    return by_run.unflatten(0, keys.entries.shape[:2]).sum(0)
+    return by_run.view(*keys.entries.shape[:2], -1).sum(0)
