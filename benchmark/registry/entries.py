@@ -7,6 +7,7 @@ import importlib.metadata
 import inspect
 import json
 import pkgutil
+import sys
 import typing
 import warnings
 from collections.abc import Callable, Mapping
@@ -28,13 +29,18 @@ _STRICT_NUMBERS = pydantic.ConfigDict(allow_inf_nan=False, arbitrary_types_allow
 
 @dataclasses.dataclass(frozen=True)
 class Entry:
-    """A registered name. A preset shares its parent's class and fixes some fields."""
+    """A registered name. A preset shares its parent's class and fixes some fields.
+
+    Attributes:
+        owner: The class, or the module of a preset, that registered the name and alone may replace it.
+    """
 
     name: str
     cls: type
     summary: str
     parent: str | None = None
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    owner: str = ""
 
 
 _ENTRIES: dict[Kind, dict[str, Entry]] = {"dataset": {}, "method": {}}
@@ -42,6 +48,8 @@ _ENTRIES: dict[Kind, dict[str, Entry]] = {"dataset": {}, "method": {}}
 
 def register(name: str) -> Callable[[type[T]], type[T]]:
     """Register a dataclass: as a method if it has `fit`, as a dataset if it has `problem`."""
+    if not isinstance(name, str):
+        raise ValueError('register needs a name, as in @shiftcf.register("mine")')
 
     def decorate(cls: type[T]) -> type[T]:
         if "__dataclass_fields__" not in vars(cls):
@@ -49,7 +57,9 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
         if not hasattr(cls, "fit") and not hasattr(cls, "problem"):
             raise ValueError(f"{name!r} needs `fit` (a method) or `problem` (a dataset)")
         summary = inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]
-        add("method" if hasattr(cls, "fit") else "dataset", Entry(name, cls, summary))
+        # A notebook cell that runs again may have renamed its class.
+        owner = "__main__" if cls.__module__ == "__main__" else f"{cls.__module__}.{cls.__name__}"
+        add("method" if hasattr(cls, "fit") else "dataset", Entry(name, cls, summary, owner=owner))
         return cls
 
     return decorate
@@ -58,7 +68,8 @@ def register(name: str) -> Callable[[type[T]], type[T]]:
 def preset(name: str, parent: str, summary: str = "", /, **settings: Any) -> None:
     """Name a method with some fields changed, such as an ablation."""
     base = _ENTRIES["method"].get(parent) or lookup("method", parent)
-    add("method", Entry(name, base.cls, summary, parent, {**base.settings, **settings}))
+    caller = sys._getframe(1).f_globals.get("__name__", "")
+    add("method", Entry(name, base.cls, summary, parent, {**base.settings, **settings}, caller))
 
 
 def add(kind: Kind, entry: Entry) -> None:
@@ -68,10 +79,9 @@ def add(kind: Kind, entry: Entry) -> None:
     if not entry.cls.__module__.startswith(_BUILT_IN):
         _discover()
         sources.remember()
-    # A notebook cell that runs again may replace its own class, but never another's.
     old = _ENTRIES[kind].get(entry.name)
-    if old is not None and (old.cls.__module__, old.parent) != (entry.cls.__module__, entry.parent):
-        raise ValueError(f"the {kind} name {entry.name!r} is taken by {old.cls.__module__}")
+    if old is not None and (old.owner, old.parent) != (entry.owner, entry.parent):
+        raise ValueError(f"the {kind} name {entry.name!r} is taken by {old.owner}")
     _ENTRIES[kind][entry.name] = entry
 
 

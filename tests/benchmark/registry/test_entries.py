@@ -70,3 +70,27 @@ def test_an_installed_package_is_found_by_its_entry_point(sandbox):
     importlib.import_module("shiftcf.registry.entries")._load_entry_points.cache_clear()
     with pytest.warns(UserWarning, match="'bad' failed to load"):
         assert "theirs" in registry.entries("method")
+
+
+def test_a_preset_cannot_take_a_built_in_presets_name(sandbox):
+    before = shiftcf.method("ncm-no-cs")
+    with pytest.raises(ValueError, match=r"'ncm-no-cs' is taken by shiftcf\.methods\.ncm"):
+        shiftcf.preset("ncm-no-cs", "ncm", steps=1)
+    assert shiftcf.method("ncm-no-cs") == before
+
+
+def test_two_classes_in_one_file_cannot_share_a_name(sandbox):
+    copied = PLUGIN.format("mine") + PLUGIN.format("mine").replace("Mine", "Variant")
+    with pytest.raises(ValueError, match=r"'mine' is taken by twice\.Mine"):
+        registry.load_plugin(sandbox.write("twice.py", copied))
+
+
+def test_a_notebook_may_rename_its_class(sandbox):
+    for name in ("Mine", "Renamed"):
+        exec(PLUGIN.format("mine").replace("Mine", name), {"__name__": "__main__"})
+        assert type(shiftcf.method("mine")).__name__ == name
+
+
+def test_a_forgotten_name_is_explained(sandbox):
+    with pytest.raises(ValueError, match="register needs a name"):
+        registry.load_plugin(sandbox.write("bare.py", PLUGIN.replace("('{}')", "")))
