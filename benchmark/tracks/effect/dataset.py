@@ -1,7 +1,7 @@
 """Datasets of this track: binary models, whose effects are exact, and samples from their studies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -19,6 +19,13 @@ from .problem import Question
 
 Weights = Mapping[str, Mapping[str, float]]
 
+_MOST_BITS = 24
+
+
+def _require(name: str, known: Collection[str], key: str) -> None:
+    if name not in known:
+        raise ValueError(f"in the weights of {key!r}, {name!r} is not one of {', '.join(known)}")
+
 
 class Scenario:
     """A case and the logistic model behind it.
@@ -27,25 +34,50 @@ class Scenario:
         case: Its query is the effect of `x` on `y`.
         weights: For each variable, the weights of its log odds on its parents, which count as -1 or 1. The
             key `1` is the intercept, `a*b` a product, and `a<->b` that edge's hidden fair coin. A variable
-            written `Pa:z` replaces `z` in the population `Pa`, and `S=1` is the sampling.
+            written `Pa:z` replaces `z` in the population `Pa`, and `S=1` is the sampling. A mechanism
+            without weights is a fair coin.
         identifiable: Whether the query follows from the studies.
     """
 
     def __init__(self, case: Mapping[str, Any], weights: Weights, identifiable: bool = True) -> None:
         self.case, self.weights, self.identifiable = case, weights, identifiable
         self._parsed = Case.parse(case)
-        diagram = self._parsed.diagram
-        self._family = Family(diagram, diagram.variables, confounded_pairs(diagram, diagram.variables))
+        diagram, query = self._parsed.diagram, self._parsed.query
+        if (query.actions.bit_count(), query.outcomes.bit_count(), query.given & diagram.variables) != (
+            1,
+            1,
+            0,
+        ):
+            raise ValueError(
+                f"the query needs one action and one outcome, as P(y|do(x)), not {case['query']}"
+            )
+        confounded = confounded_pairs(diagram, diagram.variables)
+        if (bits := diagram.variables.bit_count() + len(confounded)) > _MOST_BITS:
+            raise ValueError(
+                f"the case has {bits} variables and hidden causes, and the limit is {_MOST_BITS}"
+            )
+        self._family = Family(diagram, diagram.variables, confounded)
         self._log_odds = np.zeros(self._family.size)
         for key, terms in weights.items():
-            population, _, name = key.rpartition(":")
-            parents = self._family.parents[name]
-            signs = 2 * np.indices((2,) * len(parents)).reshape(len(parents), 1 << len(parents)) - 1
-            values = {"1": np.ones(signs.shape[1]), **dict(zip(parents, signs, strict=True))}
-            self._log_odds[self._family.slot(population, name)] = sum(
-                weight * np.prod([values[part] for part in term.split("*")], axis=0)
-                for term, weight in terms.items()
+            self._set_mechanism(key, terms)
+
+    def _set_mechanism(self, key: str, terms: Mapping[str, float]) -> None:
+        diagram, (population, _, name) = self._parsed.diagram, key.rpartition(":")
+        _require(name, self._family.parents, key)
+        # Without a selection node, these weights would be every population's.
+        if population and name not in diagram.named(diagram.differences.get(population, 0)):
+            raise ValueError(
+                f"there are weights for {key!r}, but no selection node of {population} points at {name}"
             )
+        parents = self._family.parents[name]
+        signs = 2 * np.indices((2,) * len(parents)).reshape(len(parents), 1 << len(parents)) - 1
+        values = {"1": np.ones(signs.shape[1]), **dict(zip(parents, signs, strict=True))}
+        for part in (part for term in terms for part in term.split("*")):
+            _require(part, values, key)
+        self._log_odds[self._family.slot(population, name)] = sum(
+            weight * np.prod([values[part] for part in term.split("*")], axis=0)
+            for term, weight in terms.items()
+        )
 
     @property
     def effect(self) -> float:

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 import shiftcf
+from shiftcf.tracks.effect.dataset import Scenario
 from shiftcf.tracks.effect.problem import Effect
 from shiftcf.tracks.effect.scores import checked, score
 
@@ -37,3 +38,33 @@ def test_runs_on_the_common_harness(tmp_path):
         < cities.effect_error["pooled"]
     )
     assert instrument.refused[["oracle", "fusion", "pooled"]].tolist() == [1, 1, 0]
+
+
+TRANSPORT = {
+    "edges": "z -> x -> y; z -> y",
+    "selection_nodes": {"S": ["z"]},
+    "available": ["P(y,z|do(x))", "P*(z)"],
+    "query": "P*(y|do(x))",
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "weights", "message"),
+    [
+        ({}, {"P:y": {"x": 1}}, "no selection node of P points at y"),
+        ({}, {"Pa:z": {"1": 1}}, "no selection node of Pa points at z"),
+        ({}, {"w": {"1": 1}}, "'w' is not one of z, x, y"),
+        ({}, {"x": {"z*y": 1}}, "'y' is not one of 1, z"),
+        ({"query": "P*(y|do(x),z)"}, {}, "one action and one outcome"),
+        ({"query": "P*(y,z|do(x))"}, {}, "one action and one outcome"),
+        ({"nodes": [f"v{at}" for at in range(30)]}, {}, "33 variables and hidden causes"),
+    ],
+)
+def test_a_scenario_refuses_a_model_that_its_case_does_not_allow(changes, weights, message):
+    with pytest.raises(ValueError, match=message):
+        Scenario(TRANSPORT | changes, weights)
+
+
+def test_a_sources_own_mechanism_leaves_the_targets_effect_alone():
+    scenario = Scenario(TRANSPORT, {"y": {"x": 1, "x*z": 1}, "P:z": {"1": 5}})
+    assert scenario.effect == pytest.approx(math.tanh(1) / 2)
