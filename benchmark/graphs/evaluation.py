@@ -33,6 +33,11 @@ class Value(NamedTuple):
     numbers: Array
     gaps: NDArray[np.int64]
 
+    @property
+    def known_zero(self) -> NDArray[np.bool_]:
+        zero: NDArray[np.bool_] = (self.numbers[:1] == 0) & (self.gaps == 0)
+        return zero
+
 
 class Evaluator:
     """Evaluates formulas under several weightings of the same distinct rows, all of them positive."""
@@ -131,9 +136,7 @@ class Evaluator:
         for nodes, value in rest:
             scope |= nodes
             self.shape(scope)
-            zero = (result.numbers[:1] == 0) & (result.gaps == 0) | (value.numbers[:1] == 0) & (
-                value.gaps == 0
-            )
+            zero = result.known_zero | value.known_zero
             gaps = np.maximum(result.gaps, value.gaps)
             result = Value(result.numbers * value.numbers, np.where(zero & (gaps < _DIVIDED), 0, gaps))
         return result

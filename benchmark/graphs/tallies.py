@@ -68,17 +68,29 @@ def tally(
 
     tallies = {}
     for study, parts in columns.items():
-        codes, rows = {}, np.zeros(len(weights[study]), np.intp)
+        codes = {}
         for node, (local, seen) in parts.items():
             position = {str(value): at for at, value in enumerate(levels[node])}
             codes[node] = np.array([position[str(value)] for value in seen])[local]
-            rows = pd.factorize(rows * len(position) + codes[node], sort=True)[0]
+        rows = _row_numbers(len(weights[study]), [(codes[node], len(levels[node])) for node in codes])
         counts = np.bincount(rows, weights[study]).astype(float)
         example = np.empty(len(counts), np.intp)
         example[rows] = np.arange(len(rows))
         kept = counts > 0
         tallies[study] = Tally({node: code[example[kept]] for node, code in codes.items()}, counts[kept])
     return tallies, levels
+
+
+def _row_numbers(length: int, columns: list[tuple[Codes, int]]) -> Codes:
+    """Each row's place among the sorted distinct rows, from each column's codes and number of values."""
+    rows, bound = np.zeros(length, np.intp), 1
+    for codes, values in columns:
+        if bound * values > np.iinfo(np.intp).max:
+            rows, bound = pd.factorize(rows, sort=True)[0], length
+        rows *= values
+        rows += codes
+        bound *= values
+    return pd.factorize(rows, sort=True)[0]
 
 
 def unshared(case: Case, tallies: Mapping[int, Tally], levels: Mapping[int, list[Any]]) -> list[str]:
