@@ -115,17 +115,16 @@ def diagnose(
     plugin: options.Plugins = None,
 ) -> None:
     """Check how far to trust a method on your tables. It needs no truth."""
-    from ..userdata import diagnosis, fitted, links, tables, writing
+    from ..userdata import diagnosis, fitted, links, writing
 
     if out:
         writing.check_free(out, force, diagnosis.DIAGNOSIS_FILES)
     options.load_plugins(plugin)
     tie = links.choose(link, link_file)
-    problem = tables.read_problem(
-        source, target, x, y, target_y=target_y, categorical=categorical, link=tie, link_noise=link_noise
-    )
-    found = diagnosis.diagnose_problem(
-        problem, method or fitted.DEFAULT_METHOD, seeds, seed, same_population, True
+    tables = {"target_y": target_y, "categorical": categorical, "link_noise": link_noise, "link": tie}
+    methods = method or fitted.DEFAULT_METHOD
+    found = diagnosis.diagnose(
+        source, target, x, y, methods, seeds, seed, same_population, progress=True, **tables
     )
     print(found)
     if out:
