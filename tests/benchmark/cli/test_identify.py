@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,15 @@ def test_prints_the_formula_latex_and_steps(run):
     assert "P*(ill|do(smog)) = sum_{age}[P(ill|do(smog),age) P*(age)]" in text
     assert r"LaTeX: \sum_{\mathit{age}}" in text
     assert "(rule 3)" in text
+
+
+def test_the_manuals_example_prints_what_the_manual_shows(run):
+    page = (Path(__file__).parents[3] / "docs" / "identification.md").read_text("utf-8")
+    files = re.findall(r"```(?:toml|csv)\n(.*?)```", page, re.S)
+    for name, text in zip(("smog.toml", "la.csv", "ny.csv"), files, strict=True):
+        Path(name).write_text(text)
+    command, shown = re.search(r"\$ shiftcf identify (.*--data.*)\n\.\.\.\n([^`]*)", page).groups()
+    assert run(*command.split())[1].endswith(shown)
 
 
 def test_answers_a_list_of_cases(run):
