@@ -1,4 +1,4 @@
-"""Embeddings that see a figure's shape, whatever its shade and its ground. They know nothing of the causes."""
+"""Embeddings that see the shape of a figure, whatever its shade and its ground."""
 
 from dataclasses import dataclass
 

@@ -17,6 +17,7 @@ from ..blocks.scaling import Scaler, divide
 from ..blocks.training import budget
 from .fitting import fit_best
 from .pairing import paired_columns
+from .pictures import Pictures
 from .prior import WIDEST_COUPLED
 from .snap import Map
 from .state import State, candidates
@@ -48,12 +49,17 @@ class Relay(Method[State]):
     snap: bool = True
 
     def build(self, shapes: Shapes) -> State:
+        if self.link and (image := self.schema.target.image):
+            # The three entry points hand over to it, so the rest of this class meets only a `State`.
+            return Pictures(shapes, self.schema.source.image, image, self.link, self.move)  # type: ignore[return-value]
         self._tie, self._width = (self.link, shapes.content) if self.link else paired_columns(self.schema)
         members = [candidates(self.move, shapes.causes, self._width, self.link) for _ in range(self.members)]
         return State(shapes, members)
 
     def learn(self, problem: Problem) -> None:
         state = self.state
+        if isinstance(state, Pictures):
+            return state.learn(problem, self.content_steps, self.outcome_steps)
         xs, ys = zip(*map(problem.tensors, DOMAINS), strict=True)
         state.causes.fit(torch.cat(xs))
         state.rows = torch.tensor([float(len(x)) for x in xs])
@@ -100,6 +106,8 @@ class Relay(Method[State]):
 
     def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
         state = self.state
+        if isinstance(state, Pictures):
+            return state.draw(x, y, x_new, n)
         x, x_new = state.causes.encode(x), state.causes.encode(x_new)
         codes = self._scaler(_SOURCE).encode(self._tie.content("source", y), x)
         moved = [
@@ -116,6 +124,8 @@ class Relay(Method[State]):
         return self._outcomes(_TARGET, x_new, clean, self.doubt**2 * variance)
 
     def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
+        if isinstance(self.state, Pictures):
+            raise NotImplementedError("relay does not invent units for pictures: it only moves those given")
         index, x, content = DOMAINS.index(domain), self.state.causes.encode(x), self.state.ensemble[0]
         return self._outcomes(index, x, content.at(_marked(x, index), content.invent(index, len(x), n)))
 
