@@ -27,7 +27,7 @@ class ERM(Recogniser):
 
     Attributes:
         pretrained: A timm network, whose frozen features then feed one hidden layer.
-        network: Otherwise, a perceptron with one hidden layer, or the same after three convolutions.
+        network: Otherwise: linear, one hidden layer (mlp), or the same after three convolutions (cnn).
         steps: Of AdamW, on about 128 images each.
     """
 

@@ -94,7 +94,7 @@ class CausalTransport(Recogniser):
         pretrained: A timm network, whose frozen features then are the representation.
         network: Otherwise, the encoder of the VAE that gives it.
         latent: The size of the VAE's code.
-        stride: The head sees one pixel of x' in every square of this side.
+        stride: The head sees one pixel of x' in every square of this side, or none if it is null.
         steps: Of the head's training, on 512 pairs each.
         n_i: Draws of the representation for each query.
         n_j: Draws of a training image x' for each of those.
@@ -103,7 +103,7 @@ class CausalTransport(Recogniser):
     network: Architecture = "mlp"
     latent: Latent = 32
     vae_steps: PositiveInt = 800
-    stride: PositiveInt = 8
+    stride: PositiveInt | None = 8
     steps: PositiveInt = 468
     lr: PositiveFloat = 6e-4
     n_i: Annotated[int, Field(ge=1, le=10_000)] = 10
@@ -116,7 +116,8 @@ class CausalTransport(Recogniser):
             if self.pretrained
             else Codes(self.network, self.latent, self.vae_steps, images)
         )
-        self._pixels = centred(images[:, :, :: self.stride, :: self.stride]).flatten(1)
+        seen = images[:, :, :: self.stride, :: self.stride] if self.stride else images[:, :0]
+        self._pixels = centred(seen).flatten(1)
         laws, classes = self._codes.training, Groups(labels)
         self._head = Head(laws.shape[-1], self._pixels.shape[1], self._classes)
 
@@ -137,4 +138,11 @@ class CausalTransport(Recogniser):
 
 preset(
     "causal-transport-single", "causal-transport", "Mao et al.'s ablation: one draw of each.", n_i=1, n_j=1
+)
+preset(
+    "causal-transport-no-pixels",
+    "causal-transport",
+    "The same representation and head, with no x' to average over.",
+    stride=None,
+    n_j=1,
 )

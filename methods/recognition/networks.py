@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from shiftcf.tracks.vision import Pretrained
 
-Architecture = Literal["mlp", "cnn"]
+Architecture = Literal["linear", "mlp", "cnn"]
 WIDTH = 256
 _CONVOLUTIONS = ((16, 5), (32, 3), (64, 3))
 
@@ -31,7 +31,7 @@ def coarse() -> torch.autocast:
 
 
 class Body(nn.Module):
-    """Images as bytes to `WIDTH` features: one dense layer, which `cnn` puts after three convolutions."""
+    """Images as bytes to `WIDTH` features by one dense layer, which `cnn` puts after three convolutions."""
 
     def __init__(self, architecture: Architecture, shape: Sequence[int]) -> None:
         super().__init__()
@@ -41,7 +41,8 @@ class Body(nn.Module):
             layers += [nn.Conv2d(channels, outputs, kernel, 2, kernel // 2), nn.ReLU(inplace=True)]
             channels, sides = outputs, [math.ceil(side / 2) for side in sides]
         dense = nn.Linear(channels * math.prod(sides), WIDTH)
-        self.layers = nn.Sequential(*layers, nn.Flatten(), dense, nn.ReLU())
+        activation = nn.Identity() if architecture == "linear" else nn.ReLU()
+        self.layers = nn.Sequential(*layers, nn.Flatten(), dense, activation)
         self.layout = torch.channels_last if layers else torch.contiguous_format
 
     def forward(self, images: Tensor) -> Tensor:
