@@ -33,7 +33,10 @@ def identify(
         from ..userdata.reading import read_table
 
         case = files.read_case(file)
-        tables = {term: read_table(path, columns) for term, path, columns in files.table_files(case, data)}
+        tables = {
+            term: read_table(path, [*columns, count] if count else columns)
+            for term, path, columns in files.table_files(case, data)
+        }
         found = estimate(case, tables, count=count, level=level, draws=draws, seed=seed)
         print(json.dumps(found.as_dict()) if as_json else found)
     else:

@@ -127,20 +127,33 @@ def _answers(model: Fitted, held: dict[Domain, Table], seed: int) -> Array:
     return draws.reshape(2, _UNITS, _DRAWS, -1)
 
 
-def diagnose_problem(
-    problem: Problem,
+def diagnose(
+    source: Data,
+    target: Data,
+    x: Names,
+    y: Names,
     methods: str | Sequence[str] = DEFAULT_METHOD,
     seeds: int = 3,
     seed: int = 0,
     same_population: bool = False,
     progress: bool = False,
+    **options: Any,
 ) -> Diagnosis:
-    """Fit on most rows of a problem, and run every check. `diagnose` describes the arguments."""
+    """Check a method on two tables. `read_problem` describes the tables and the `options`.
+
+    Args:
+        methods: The spec of the method to check, and then of any to compare it with.
+        seeds: How many fits of the first method to compare.
+        seed: The seed of the split and of the first fit.
+        same_population: Both tables sample one population, so the link's sides must have one law.
+        progress: Show a progress bar.
+    """
     specs = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
     if not specs or not 1 <= seeds <= MOST_SEEDS:
         raise ValueError(f"a diagnosis takes at least one method, and 1 to {MOST_SEEDS} seeds")
     for spec in specs:
         unfitted(spec)
+    problem = read_problem(source, target, x, y, **options)
     main, (training, held) = specs[0], _split(problem, seed)
     # The other methods come before the other seeds, so that one which does not apply fails early.
     fits = [(spec, seed) for spec in specs] + [(main, seed + step) for step in range(1, seeds)]
@@ -167,28 +180,3 @@ def diagnose_problem(
     summary = registry.lookup("method", registry.Spec.parse(main).name).summary
     assumption = f"{_WITH_LINK if problem.link else _WITHOUT_LINK} {_ALWAYS} The method is {main}: {summary}"
     return Diagnosis(main, assumption, results, Evidence(problem, held, generated, comparison))
-
-
-def diagnose(
-    source: Data,
-    target: Data,
-    x: Names,
-    y: Names,
-    methods: str | Sequence[str] = DEFAULT_METHOD,
-    seeds: int = 3,
-    seed: int = 0,
-    same_population: bool = False,
-    progress: bool = False,
-    **options: Any,
-) -> Diagnosis:
-    """Check a method on two tables. `read_problem` describes the tables and the `options`.
-
-    Args:
-        methods: The spec of the method to check, and then of any to compare it with.
-        seeds: How many fits of the first method to compare.
-        seed: The seed of the split and of the first fit.
-        same_population: Both tables sample one population, so the link's sides must have one law.
-        progress: Show a progress bar.
-    """
-    problem = read_problem(source, target, x, y, **options)
-    return diagnose_problem(problem, methods, seeds, seed, same_population, progress)

@@ -33,9 +33,7 @@ def extra(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise ValueError(
-            f"this kind of file needs {module}: run pip install '.[tables]' in your clone of shiftcf"
-        ) from None
+        raise ValueError(f"this kind of file needs {module}: run pip install 'shiftcf[tables]'") from None
 
 
 class Reader(ABC):
@@ -310,12 +308,12 @@ def read_table(path: Data, wanted: Collection[str] = ()) -> pd.DataFrame:
 
     A column that is mostly numbers becomes float64, and any other stays text. A cell of such a column that
     is blank, infinite or no number is an error that names its row. Columns in `wanted` must be there, and
-    come back spelled as in `wanted`.
+    come back spelled as in `wanted`; the others are then left as they were read.
     """
     reader = open_table(path, wanted)
     spelling = {reader.find(column): column for column in wanted}
     table = reader.read([spelling.get(column, column) for column in reader.columns])
-    for column in table:
+    for column in spelling.values() if wanted else table:
         if reader.cells.mostly_numbers(table[column]):
             table[column] = reader.cells.numbers(table[column])
         else:

@@ -52,9 +52,14 @@ def whole(path: Location, overwrite: bool, contents: Collection[str] = ()) -> It
             draft.mkdir()
         yield draft
         check_free(path, overwrite, contents)
-        if final.is_dir():
-            final.rename(Path(scratch) / "old")
-        draft.replace(final)
+        old = Path(scratch) / "old"
+        try:
+            if final.is_dir():
+                final.rename(old)
+            draft.replace(final)
+        finally:
+            if old.exists() and not final.exists():
+                old.rename(final)
 
 
 def write_table(parts: Iterable[pd.DataFrame], path: Location, overwrite: bool) -> None:

@@ -85,3 +85,10 @@ def test_a_mistake_gets_one_message(run, name, content, arguments, message):
     code, text = run(name, *arguments)
     assert (code, text.count("\n")) == (1, 1)
     assert message in text
+
+
+def test_a_blank_in_a_column_that_the_case_never_names_changes_nothing(run):
+    arguments = "case.toml", "--data", "trial.csv", "--data", "census.csv"
+    clean = run(*arguments)
+    Path("census.csv").write_text("weight,age\n70,old\n,old\n81,old\n64,young\n")
+    assert run(*arguments) == clean

@@ -8,7 +8,6 @@ import shiftcf
 from shiftcf.tracks.counterfactual.link import Pick
 from shiftcf.tracks.counterfactual.problem import Table
 from shiftcf.userdata import findings
-from shiftcf.userdata.diagnosis import diagnose_problem
 from shiftcf.userdata.link_check import compare
 
 
@@ -113,7 +112,7 @@ def test_an_exact_model_passes_the_held_out_test():
 
 def test_too_few_rows_are_refused():
     with pytest.raises(ValueError, match="the source has 10 rows"):
-        diagnose_problem(shiftcf.read_problem(*tables(10), "dose", "a"))
+        shiftcf.diagnose(*tables(10), "dose", "a")
 
 
 def test_the_command_writes_findings_and_a_picture(tmp_path, capsys):

@@ -190,3 +190,15 @@ def test_only_a_model_is_ever_replaced_and_only_when_asked(tmp_path, carry):
     with pytest.raises(FileExistsError, match="holds other files"):
         carry.save(tmp_path, overwrite=True)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_an_interrupt_while_replacing_a_model_keeps_the_old_one(tmp_path, monkeypatch):
+    fit("carry").save(tmp_path / "model")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(type(tmp_path), "replace", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        fit("copy").save(tmp_path / "model", overwrite=True)
+    assert shiftcf.load_model(tmp_path / "model").spec == "carry"
