@@ -34,7 +34,7 @@ def identify(
 
         case = files.read_case(file)
         tables = {
-            term: read_table(path, [*columns, count] if count else columns)
+            term: read_table(path, [*columns, count] if count else columns, others=False)
             for term, path, columns in files.table_files(case, data)
         }
         found = estimate(case, tables, count=count, level=level, draws=draws, seed=seed)

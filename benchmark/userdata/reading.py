@@ -303,17 +303,17 @@ def locate(data: str | os.PathLike[str]) -> tuple[Path, str | None]:
     return path, sheet if in_book else None
 
 
-def read_table(path: Data, wanted: Collection[str] = ()) -> pd.DataFrame:
+def read_table(path: Data, wanted: Collection[str] = (), others: bool = True) -> pd.DataFrame:
     """A whole table, indexed by the row numbers of its file.
 
     A column that is mostly numbers becomes float64, and any other stays text. A cell of such a column that
     is blank, infinite or no number is an error that names its row. Columns in `wanted` must be there, and
-    come back spelled as in `wanted`; the others are then left as they were read.
+    come back spelled as in `wanted`. Without `others`, the rest are left as they were read.
     """
     reader = open_table(path, wanted)
     spelling = {reader.find(column): column for column in wanted}
     table = reader.read([spelling.get(column, column) for column in reader.columns])
-    for column in spelling.values() if wanted else table:
+    for column in table if others else spelling.values():
         if reader.cells.mostly_numbers(table[column]):
             table[column] = reader.cells.numbers(table[column])
         else:
