@@ -15,6 +15,9 @@ from ..blocks.training import train
 from .model import JointModel
 from .objective import Objective
 
+# The link of a picture is wide, but a picture varies in far fewer ways than it has pixels.
+_PICTURE_CONTEXTS, _PICTURE_NOISES = 32, 32
+
 Size = Annotated[int, Field(ge=2, le=4096)]
 
 
@@ -42,7 +45,8 @@ class NCM(Method[JointModel]):
         posterior_lr: Its peak learning rate.
         joint: Train everything at once (Eq. 6).
         pos: The weight of `ℓ_pos` in joint training.
-        contexts: The dimension of `C`. 0 takes the link's, or half the outcome's without a link.
+        contexts: The dimension of `C`. 0 takes the link's, or half the outcome's without a link, or 32
+            for pictures.
     """
 
     steps: PositiveInt = 6500
@@ -71,9 +75,11 @@ class NCM(Method[JointModel]):
         outcomes = max(shapes.source, shapes.target)
         contexts = self.contexts or shapes.content or max(1, outcomes // 2)
         noises = max(1, outcomes - contexts)
+        if self.schema.source.image or self.schema.target.image:
+            contexts, noises = self.contexts or _PICTURE_CONTEXTS, _PICTURE_NOISES
         if not self.split:
             contexts, noises = contexts + noises, 0
-        return JointModel(shapes, contexts, noises, self.same_prior)
+        return JointModel(shapes, self.schema, contexts, noises, self.same_prior)
 
     def learn(self, problem: Problem) -> None:
         model, losses = self.state, Objective(self, problem)

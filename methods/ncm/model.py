@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 from shiftcf.tracks.counterfactual.link import Domain
 from shiftcf.tracks.counterfactual.problem import Shapes
+from shiftcf.tracks.counterfactual.schema import Schema
 
 from ..blocks.networks import MLP, PReLU
-from ..blocks.scaling import Scalers
+from .codes import Codes
 
 WIDTH = 128
 
@@ -25,13 +26,13 @@ def _pushforward(inputs: int, outputs: int, depth: int) -> MLP:
 class DomainModel(nn.Module):
     """One domain's mechanism, and the networks that turn standard normals into its `C` and `N`."""
 
-    def __init__(self, causes: int, outcomes: int, contexts: int, noises: int) -> None:
+    def __init__(self, causes: int, outcomes: int, contexts: int, noises: int, skip: bool) -> None:
         super().__init__()
         self.contexts, self.noises = contexts, noises
         inputs = causes + contexts + noises
-        self.mechanism = MLP(inputs, outcomes, WIDTH, 5, partial(PReLU, init=0.25), coarse=True)
+        self.mechanism = MLP(inputs, outcomes, WIDTH, 5, partial(PReLU, init=0.25), skip=skip, coarse=True)
         for layer in self.mechanism.hidden[1:].modules():
-            if isinstance(layer, nn.Linear):
+            if isinstance(layer, nn.Linear) and not skip:
                 nn.init.kaiming_normal_(layer.weight, a=0.25)
         self.context_net = _pushforward(contexts, contexts, 1)
         self.noise_net = _pushforward(noises, noises, 3) if noises else nn.Identity()
@@ -50,13 +51,14 @@ class DomainModel(nn.Module):
 class JointModel(nn.Module):
     """Both domains, and the source's posterior generator `g(x, y, noise)`."""
 
-    def __init__(self, shapes: Shapes, contexts: int, noises: int, same_prior: bool) -> None:
+    def __init__(self, shapes: Shapes, schema: Schema, contexts: int, noises: int, same_prior: bool) -> None:
         super().__init__()
         self.same_prior = same_prior
-        self.scalers = Scalers(shapes)
-        self.source = DomainModel(shapes.causes, shapes.source, contexts, noises)
-        self.target = DomainModel(shapes.causes, shapes.target, contexts, noises)
-        self.posterior = _pushforward(shapes.causes + shapes.source + contexts, contexts, 3)
+        self.scalers = Codes(shapes, schema)
+        source, target = self.scalers.width("source"), self.scalers.width("target")
+        self.source = DomainModel(shapes.causes, source, contexts, noises, bool(self.scalers.pictures))
+        self.target = DomainModel(shapes.causes, target, contexts, noises, bool(self.scalers.pictures))
+        self.posterior = _pushforward(shapes.causes + source + contexts, contexts, 3)
 
     def context(self, domain: Domain, *size: int) -> Tensor:
         """Draws of `C` from a domain's prior."""

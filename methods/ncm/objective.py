@@ -13,6 +13,7 @@ from ..blocks.losses import energy_loss, kernel_least_squares
 from ..blocks.networks import join
 from ..blocks.scaling import Scaler
 from ..blocks.training import minibatch, resample
+from .start import start_linear
 from .transport import shift_weights, wasserstein
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 # Weights in the ground metric of Eq. 5, on standardised values, beside 1 for x and for the link's value.
 # A minibatch plan blurs every coordinate that it must match, so those that say least about C count least.
 _OUTCOME_WEIGHT, _CONTEXT_WEIGHT, _NOISE_WEIGHT = 0.1, 0.2, 0.02
+# In many dimensions the kernel hardly resists a blank figure, which is the cheapest way to meet the link.
+_PICTURE_LINK_SHARE = 0.1
 
 
 @dataclass
@@ -42,12 +45,10 @@ class Objective:
 
     def __init__(self, method: "NCM", problem: Problem) -> None:
         self.method, self.model, self.link = method, method.state, problem.link
-        self.tables = self.model.scalers.fit(problem)
-        for domain, (x, y) in self.tables.items():
-            # The kernel's width is fixed, so a deviation that the tails inflate would blur the bulk.
-            bulk = (1.48 * (y - y.median(0).values).abs().median(0).values).clamp(min=0.1)
-            self.model.scalers.of(domain).scale *= bulk
-            self.tables[domain] = x, y / bulk
+        self.tables = {
+            domain: (x, self.model.scalers.fit_codes(domain, x, problem.tensors(domain)[1]))
+            for domain, (x, _) in self.model.scalers.fit(problem).items()
+        }
 
         self.content_scaler = Scaler(problem.shapes.content, problem.shapes.causes)
         if self.link is not None:
@@ -55,6 +56,11 @@ class Objective:
             self.content_scaler.fit(self._link("source", x, y).detach(), x)
             # One scale for all coordinates keeps the paper's cost a plain squared distance.
             self.content_scaler.scale.fill_(self.content_scaler.scale.square().mean().sqrt())
+
+        self.link_weight = method.tr * (_PICTURE_LINK_SHARE if self.model.scalers.pictures else 1)
+        if self.model.scalers.pictures and self.link is not None:
+            contents = {domain: self._content(domain, *table) for domain, table in self.tables.items()}
+            start_linear(self.model, self.tables, contents)
 
         self.shifted = list(self.tables["target"])
         if method.cs and method.shift != "jdot":
@@ -91,20 +97,20 @@ class Objective:
         outputs = model.target.mechanism(torch.cat(list(inputs.values()), 1))
         target = dict(zip(inputs, outputs.split([part.shape[1] for part in inputs.values()], 1), strict=True))
 
-        terms = {"gen": self._fit(source, y_source) + self._fit(target["gen"], y_target)}
+        terms = {"gen": self._fit("source", source, y_source) + self._fit("target", target["gen"], y_target)}
         if method.tr:
             crossed = self._content("target", x_source, target["crossed"][:, 0])
             terms["tr"] = (self._content("source", x_source, source[:, 0]) - crossed).square().mean()
         if method.cs and method.shift == "jdot":
             terms["cs"] = wasserstein(join(x_source, target["crossed"][:, 0]), join(x_target, y_target))
         elif method.cs:
-            terms["cs"] = self._fit(target["shifted"], batch.shifted[1])
+            terms["cs"] = self._fit("target", target["shifted"], batch.shifted[1])
         return terms
 
     def stage_one(self) -> Tensor:
         """`ℓ_gen + cs · ℓ_cs + tr · ℓ_tr` (Eq. 7)."""
         terms = self.terms(self.batch())
-        return terms["gen"] + self.method.cs * terms.get("cs", 0) + self.method.tr * terms.get("tr", 0)
+        return terms["gen"] + self.method.cs * terms.get("cs", 0) + self.link_weight * terms.get("tr", 0)
 
     def stage_two(self) -> Tensor:
         """`ℓ_pos` (Eq. 5), or a proper score on simulated units."""
@@ -139,7 +145,8 @@ class Objective:
         )
         return shift_weights(source, target, self.method.blur)
 
-    def _fit(self, draws: Tensor, outcomes: Tensor) -> Tensor:
+    def _fit(self, domain: Domain, draws: Tensor, outcomes: Tensor) -> Tensor:
+        draws, outcomes = (self.model.scalers.for_kernel(domain, codes) for codes in (draws, outcomes))
         return kernel_least_squares(draws, outcomes, self.method.diagonal).mean()
 
     def _link(self, domain: Domain, x: Tensor, codes: Tensor) -> Tensor:
