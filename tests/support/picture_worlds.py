@@ -14,7 +14,7 @@ BLOBS = 3
 class Blobs:
     """The source is grey with channels absent. The target is RGB with channels last, stripes and a vignette.
 
-    The first cause turns the figure. The second enlarges it, moves it sideways and reddens the target's light.
+    The first cause turns the figure. The second enlarges it, moves it sideways and reddens the target.
     """
 
     height: int = 12

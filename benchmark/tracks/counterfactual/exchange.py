@@ -54,6 +54,8 @@ def export(problem: Problem, exam: Exam) -> dict[str, str]:
             for domain, side in sides.items()
         }
     about = {"widths": dataclasses.asdict(problem.shapes), "link": link}
+    if images := {domain: shape for domain in DOMAINS if (shape := getattr(problem.schema, domain).image)}:
+        about["images"] = images
     named = [*tables.items(), ("queries", queries)]
     files = {f"{name}.csv": table.to_csv(index=False, lineterminator="\n") for name, table in named}
     return files | {"problem.json": json.dumps(about, indent=1) + "\n"}

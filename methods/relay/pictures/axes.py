@@ -6,6 +6,12 @@ from torch import Tensor
 MOST_AXES = 256
 
 
+def spectrum(symmetric: Tensor) -> tuple[Tensor, Tensor]:
+    """Eigenvalues, with 0 for negative ones, and eigenvectors. In float32 a low rank can stop the solver."""
+    values, vectors = torch.linalg.eigh(symmetric.double())
+    return values.relu().float(), vectors.float()
+
+
 def main_axes(centred: Tensor) -> Tensor:
     """Orthonormal columns `(width, min(width, MOST_AXES))` that hold most of the rows' variance."""
     rows, width = centred.shape
@@ -19,6 +25,6 @@ def covariance_root(centred: Tensor) -> Tensor:
     """Rows `R` such that `RᵀR` is the covariance along the main axes."""
     axes = main_axes(centred)
     along = centred @ axes
-    variances, turn = torch.linalg.eigh(along.T @ along / len(along))
-    root: Tensor = (axes @ turn * variances.relu().sqrt()).T
+    variances, turn = spectrum(along.T @ along / len(along))
+    root: Tensor = (axes @ turn * variances.sqrt()).T
     return root

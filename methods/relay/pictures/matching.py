@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ...blocks.networks import networks
 from ...blocks.training import minibatch, train
+from .axes import spectrum
 from .motion import Motion, positions, resampled
 
 Tables = Sequence[tuple[Tensor, Tensor]]
@@ -29,23 +30,25 @@ class Features:
         patterns = nn.functional.normalize(torch.randn(_PATTERNS, channels * _PATTERN_SIDE**2))
         self.patterns = patterns.view(_PATTERNS, channels, _PATTERN_SIDE, _PATTERN_SIDE)
         self.thresholds = examples.std() * torch.linspace(*_THRESHOLDS, _PATTERNS).view(-1, 1, 1)
-        variances, axes = torch.linalg.eigh(self._raw(examples).T.cov())
-        self.whitening = axes * (variances.relu() + _SHRINKAGE * variances.mean() + 1e-9).rsqrt()
+        variances, axes = spectrum(self._raw(examples).T.cov())
+        self.whitening = axes * (variances + _SHRINKAGE * variances.mean() + 1e-9).rsqrt()
 
     def _raw(self, pictures: Tensor) -> Tensor:
         if self.coarsening > 1:
             pictures = nn.functional.avg_pool2d(pictures, self.coarsening)
         found = nn.functional.conv2d(pictures, self.patterns, stride=2, padding=1).abs()
-        return _cells((found - self.thresholds).relu(), _CELLS).flatten(1)
+        return _cells((found - self.thresholds).relu()).flatten(1)
 
     def __call__(self, pictures: Tensor) -> Tensor:
         features: Tensor = self._raw(pictures) @ self.whitening
         return features
 
 
-def _cells(planes: Tensor, count: int) -> Tensor:
+def _cells(planes: Tensor) -> Tensor:
     """Means over a grid of cells."""
-    down, across = (nn.functional.adaptive_avg_pool1d(torch.eye(side), count) for side in planes.shape[2:])
+    down, across = (
+        nn.functional.adaptive_avg_pool1d(torch.eye(side), min(side, _CELLS)) for side in planes.shape[2:]
+    )
     return (planes @ across).mT @ down
 
 

@@ -28,7 +28,8 @@ class Painter(nn.Module):
         self.first = nn.Conv2d(channels, HIDDEN, 3, padding=1)
         self.second = nn.Conv2d(HIDDEN, HIDDEN, 3, padding=1)
         self.last = nn.Conv2d(HIDDEN, 2 * channels, 1)
-        nn.init.zeros_(self.last.weight)
+        for parameter in self.last.parameters():
+            nn.init.zeros_(parameter)
         self.place = nn.Parameter(torch.zeros(1, *planes[1:], HIDDEN))
         self.sizes = [HIDDEN, HIDDEN, HIDDEN, channels, channels]
         self.steering = MLP(causes, sum(self.sizes), width=32, depth=1, skip=True, zero=True)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ...blocks.networks import MLP, networks
 from ...blocks.scaling import divide, ridge
 from ...blocks.training import hold_out, minibatch, train
-from .axes import MOST_AXES, main_axes
+from .axes import MOST_AXES, main_axes, spectrum
 
 _BATCH = 256
 # In deviations of content. Even a link that states no noise is not trusted beyond this.
@@ -66,9 +66,9 @@ class Reader(nn.Module):
         self.axes = divide(main_axes(divide(target - self.centre, scale).float()).double(), scale)
         source, target = self.encode(source), self.encode(target)
         excess = source.T @ source / len(source) - _SPREAD_RATIO * target.T @ target / len(target)
-        variances, directions = torch.linalg.eigh(excess)
+        variances, directions = spectrum(excess)
         stated = divide(scale.new_tensor(noise), scale).clamp(min=_LEAST_NOISE).float()
-        self.blur = (directions * (variances.relu() + stated.square()).sqrt()).T
+        self.blur = (directions * (variances + stated.square()).sqrt()).T
 
         mean = pictures.flatten(1).mean(0)
         given = torch.cat([self.blurred(target), x - x.mean(0)], 1)
@@ -78,7 +78,8 @@ class Reader(nn.Module):
         training, held = hold_out(target, pictures - self.light(x), share=0.1, most=500)
 
         def loss(codes: Tensor, wanted: Tensor) -> Tensor:
-            return nn.functional.mse_loss(self(self.blurred(codes)), wanted).log()
+            # As a logarithm, so that the held-out check compares shares of the error.
+            return (nn.functional.mse_loss(self(self.blurred(codes)), wanted) + 1e-9).log()
 
         train(
             self.parameters(),

@@ -1,0 +1,23 @@
+"""Run with `OMP_NUM_THREADS=1 pytest tests/perf/test_digits_speed.py`."""
+
+import pytest
+
+import shiftcf
+from shiftcf.tracks.counterfactual.exam import Settings, SimulatedExam
+from shiftcf.tracks.counterfactual.oracle import Oracle
+
+DIGITS = shiftcf.dataset("digits")
+
+
+def test_making_the_tables(benchmark):
+    benchmark.pedantic(DIGITS.problem, (100,), rounds=3, warmup_rounds=1)
+
+
+def test_scoring(benchmark):
+    oracle = Oracle(DIGITS.scm(100))
+    benchmark.pedantic(lambda: SimulatedExam(DIGITS, 100, Settings()).sit(oracle), rounds=1)
+
+
+@pytest.mark.parametrize("method", ["relay", "ncm"])
+def test_fitting(benchmark, method):
+    benchmark.pedantic(shiftcf.method(method).fit, (DIGITS.problem(100), 100), rounds=1)
