@@ -49,7 +49,7 @@ class Codes:
     def draw(self, laws: Tensor) -> Tensor:
         """One representation from each law."""
         means, deviations = laws.unbind(1)
-        return (means + deviations * torch.randn_like(means) - self.centre) @ self.whitening
+        return torch.mm(means + deviations * torch.randn_like(means) - self.centre, self.whitening)
 
 
 class FrozenCodes(FrozenFeatures):
