@@ -33,19 +33,22 @@ class Standing:
 
 @dataclass
 class Ranking:
-    """The standings of one track, best first. Without a seed that all share there are none."""
+    """The standings of one track, best first. Without a seed that all share there are none.
+
+    Attributes:
+        left_out: The methods that were not run on every dataset.
+    """
 
     track: str
     datasets: list[str]
     seeds: list[int]
     standings: list[Standing]
+    left_out: list[str]
 
 
-def _ranks(board: Board, rows: list[Row | None], seed: int) -> list[float]:
+def _ranks(board: Board, rows: list[Row], seed: int) -> list[float]:
     """Equal scores share their mean rank, and a method without a score comes last."""
-    scores = [
-        row.records[seed].scores.get(board.newest.ranking) if row and row.whole else None for row in rows
-    ]
+    scores = [row.records[seed].scores.get(board.newest.ranking) if row.whole else None for row in rows]
     values = [None if score is None else board.badness(score) for score in scores]
     order = sorted(value for value in values if value is not None)
     return [
@@ -76,14 +79,18 @@ def _ranking(counted: list[Board]) -> Ranking | None:
     tables = [{row.identity: row for row in board.rows if row.newest.competitor} for board in counted]
     # A method that is skipped everywhere, as one of another track is, takes no part.
     rows = [row for table in tables for row in table.values() if set(row.counts) != {"skipped"}]
+    # A variant that ran on one dataset would push the others down there alone, and take last place elsewhere.
+    everywhere = set.intersection(*map(set, tables))
+    left_out = sorted({row.label for row in rows if row.identity not in everywhere})
+    rows = [row for row in rows if row.identity in everywhere]
     standings = {row.identity: Standing(row.label, row.newest.also_uses) for row in rows}
     if len(standings) < 2 or not any(row.whole for row in rows):
         return None
     seeds = sorted(set.intersection(*(set(row.records) for row in rows if row.whole)))
-    ranking = Ranking(counted[0].newest.track, [board.label for board in counted], seeds, [])
+    ranking = Ranking(counted[0].newest.track, [board.label for board in counted], seeds, [], left_out)
     if not seeds:
         return ranking
-    entrants = [[table.get(identity) for identity in standings] for table in tables]
+    entrants = [[table[identity] for identity in standings] for table in tables]
     for seed in seeds:
         ranks = [_ranks(board, rivals, seed) for board, rivals in zip(counted, entrants, strict=True)]
         for standing, own in zip(standings.values(), zip(*ranks, strict=True), strict=True):

@@ -142,7 +142,8 @@ def ranking_table(ranking: Ranking) -> Table:
     ]
     notes = [
         f"Ranks within each of seeds {spans(ranking.seeds)}, averaged over the identified datasets. "
-        "A method takes last place wherever it failed, was skipped or was not run.",
+        "A method takes last place wherever it failed or was skipped.",
+        *[f"Left out, as not run on every dataset: {', '.join(ranking.left_out)}."] * bool(ranking.left_out),
         "= marks a tie: the paired interval to the first of the group includes 0."
         if len(ranking.seeds) > 1
         else "One seed cannot tell a lead from a tie.",

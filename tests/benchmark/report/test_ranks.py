@@ -136,3 +136,16 @@ def test_comparisons_and_ablations_are_paired():
     assert texts(ablation_table(found[0])) == [["m-no", "m", "3", "worse", change]]
     with pytest.raises(ValueError, match="they have m, m-no"):
         compare(found, "m", "other")
+
+
+def test_a_variant_that_ran_on_one_dataset_moves_no_overall_rank():
+    errors = {"a": {"first": 1.0, "second": 3.0, "variant": 2.0}, "b": {"first": 2.0, "second": 1.0}}
+    found = [
+        record
+        for dataset, methods in errors.items()
+        for method, error in methods.items()
+        for record in records(method, [error], dataset=subject(dataset))
+    ]
+    [ranking] = rankings(boards(found))
+    assert [standing.mean_rank.mean for standing in ranking.standings] == [1.5, 1.5]
+    assert ranking.left_out == ["variant"]
