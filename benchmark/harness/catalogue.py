@@ -9,6 +9,7 @@ from . import suites
 from .plan import ORACLE, as_text
 
 _WIDTH = 110
+_ORACLE_SUMMARY = "Answers from the truth. It is no competitor."
 
 
 def _parameters(entry: Entry, only_its_own: bool) -> str:
@@ -38,7 +39,7 @@ def catalogue(name: str | None = None) -> str:
         "datasets": [*map(_entry, datasets.values())],
         "methods": [
             *map(_entry, methods.values()),
-            _item(ORACLE, "Answers from the truth. It is no competitor."),
+            _item(ORACLE, _ORACLE_SUMMARY),
         ],
         "suites": [_item(suite, suites.read(suite).description) for suite in suites.names()],
     }
@@ -49,6 +50,8 @@ def catalogue(name: str | None = None) -> str:
         for entry in (datasets.get(name), methods.get(name))
         if entry
     ]
+    if name == ORACLE:
+        details.append(f"{ORACLE}: no parameters\n\n{_ORACLE_SUMMARY}")
     if name in suites.names():
         details.append(f"The suite {name}:\n\n{(suites.HOME / f'{name}.toml').read_text(encoding='utf-8')}")
     if not details:

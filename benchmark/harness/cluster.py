@@ -20,9 +20,7 @@ def on_cluster(cells: Sequence[Cell], address: str, timeout: float | None) -> Ge
     try:
         import distributed
     except ImportError:
-        raise ValueError(
-            "a scheduler needs Dask: run pip install '.[dask]' in your clone of shiftcf"
-        ) from None
+        raise ValueError("a scheduler needs Dask: run pip install 'shiftcf[dask]'") from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except OSError:

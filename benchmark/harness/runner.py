@@ -89,6 +89,7 @@ def complete(cells: Sequence[Cell], folder: Path | None, resources: Resources) -
         else:
             pending.append(cell)
     if pending:
+        provenance.commit()  # It is cached, so a commit made during the run is not taken for this code.
         if folder:
             store.prepare(folder)
         for record in _with_progress(resources.carry_out(pending), len(records), len(pending)):

@@ -19,7 +19,7 @@ def vision_extra() -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ValueError(
             f"this needs {str(error.name).partition('.')[0]}, which is in the vision extra: "
-            "run pip install '.[vision]' in your clone of shiftcf"
+            "run pip install 'shiftcf[vision]'"
         ) from None
 
 

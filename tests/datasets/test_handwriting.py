@@ -112,5 +112,5 @@ main(["run", "-d", "colored-mnist", "-m", "erm", "--dry-run"])
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "colored-mnist" in done.stdout
     assert done.returncode == 1
-    assert "needs mlxtend, which is in the vision extra: run pip install '.[vision]'" in done.stderr
+    assert "needs mlxtend, which is in the vision extra: run pip install 'shiftcf[vision]'" in done.stderr
     assert "Traceback" not in done.stderr

@@ -92,6 +92,7 @@ def test_list_shows_parameters_presets_and_plugins(toys, cli):
     listing = cli("list").out
     assert all(text in listing for text in ("d=1, n=25000", "guess with offset=9", "oracle", "Suites"))
     assert "Misses by `offset`" in cli("list", "guess").out
+    assert "no competitor" in cli("list", "oracle").out
 
 
 def test_the_examples_in_the_docs_work(sandbox, cli):

@@ -172,5 +172,5 @@ def test_a_killed_dask_run_resumes_to_the_unbroken_records(scheduler, unbroken, 
 
 def test_a_scheduler_without_dask_names_the_extra(toys, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(ValueError, match=r"pip install '\.\[dask\]'"):
+    with pytest.raises(ValueError, match=r"pip install 'shiftcf\[dask\]'"):
         shiftcf.run("number", "guess", scheduler="tcp://127.0.0.1:1")

@@ -24,5 +24,5 @@ def test_the_embedding_is_timms_own_frozen_and_differentiable():
 
 def test_without_timm_the_message_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "timm", None)
-    with pytest.raises(ValueError, match=r"needs timm.*pip install '\.\[vision\]'"):
+    with pytest.raises(ValueError, match=r"needs timm.*pip install 'shiftcf\[vision\]'"):
         Pretrained("any")(torch.zeros(1, 3, 8, 8))
