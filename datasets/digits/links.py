@@ -15,7 +15,7 @@ _NETWORK_SIDE, _NETWORK_BATCH = 32, 256
 
 def silhouette(y: Tensor) -> Tensor:
     """Near 1 where a pixel is over half as far from the border's mean as the farthest is, and else near 0."""
-    picture = y.unflatten(1, (1, SIDE, SIDE))
+    picture = torch.unflatten(y, 1, (1, SIDE, SIDE))
     border = torch.cat([picture[..., [0, -1], :], picture[..., [0, -1]].mT], -1)
     contrast = (picture - border.mean((2, 3), keepdim=True)).abs()
     contrast = contrast / contrast.amax((2, 3), keepdim=True).clamp(min=1e-6)

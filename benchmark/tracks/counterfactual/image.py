@@ -4,6 +4,7 @@ import math
 import numbers
 from typing import Any
 
+import torch
 from torch import Tensor
 
 ImageShape = tuple[int, ...]
@@ -23,7 +24,7 @@ def is_image(shape: ImageShape) -> bool:
 def checked_image(shape: Any, width: int) -> ImageShape:
     """`shape` as a tuple, if a row of `width` columns can be such a picture."""
     whole = isinstance(shape, tuple | list) and all(isinstance(size, numbers.Integral) for size in shape)
-    if not whole or not is_image(shape := tuple(map(int, shape))):
+    if not whole or not is_image(tuple(shape)):
         raise ValueError(
             f"an image shape is (height, width) with sides of at least {_SHORTEST_SIDE}, and perhaps up to "
             f"{_MOST_CHANNELS} channels first or last, not {shape!r}"
@@ -32,7 +33,7 @@ def checked_image(shape: Any, width: int) -> ImageShape:
         raise ValueError(f"an image of shape {shape} has {math.prod(shape)} values, not {width}")
     if width > _MOST_VALUES:
         raise ValueError(f"an image may hold {_MOST_VALUES:,} values, and {shape} has {width:,}: shrink it")
-    return shape
+    return tuple(map(int, shape))
 
 
 def _channels_last(shape: ImageShape) -> bool:
@@ -49,8 +50,8 @@ def plane_shape(shape: ImageShape) -> tuple[int, int, int]:
 def as_planes(rows: Tensor, shape: ImageShape) -> Tensor:
     """Rows of pixels `(..., width)` as `(..., channels, height, width)`."""
     if _channels_last(shape):
-        return rows.unflatten(-1, shape).movedim(-1, -3)
-    return rows.unflatten(-1, plane_shape(shape))
+        return torch.unflatten(rows, -1, shape).movedim(-1, -3)
+    return torch.unflatten(rows, -1, plane_shape(shape))
 
 
 def as_rows(planes: Tensor, shape: ImageShape) -> Tensor:

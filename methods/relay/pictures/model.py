@@ -63,9 +63,8 @@ class Pictures(nn.Module):
             source, target = self.reader.encode(source), self.reader.encode(target)
             sketches = self.reader(source)
         if self.tracer and self.source_image:
-            self.tracer.fit(
-                as_planes(ys[0], self.source_image), x_source, source, sketches, math.ceil(steps / 3)
-            )
+            factuals = as_planes(ys[0], self.source_image)
+            self.tracer.fit(factuals, x_source, source, sketches, math.ceil(steps / 3))
         with torch.no_grad():
             tables = [(x_source, self._sketch(x_source, ys[0], source)), (x_target, self.reader(target))]
         self.move.fit(tables, math.ceil(content_steps / 2))
@@ -85,12 +84,9 @@ class Pictures(nn.Module):
 
     def _sketch(self, x: Tensor, y: Tensor, codes: Tensor) -> Tensor:
         """Of source units, at their own causes."""
-        sketches: Tensor
         if self.tracer and self.source_image and self.tracer.trusted:
-            sketches = self.tracer(as_planes(y, self.source_image), x, codes)
-        else:
-            sketches = self.reader(codes)
-        return sketches
+            return self.tracer.forward(as_planes(y, self.source_image), x, codes)
+        return self.reader.forward(codes)
 
     def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
         """Counterfactuals `(units, n, pixels)` in original units."""

@@ -38,7 +38,7 @@ class Motion(nn.Module):
         undo, redo = torch.linalg.matrix_exp(torch.stack([generators[0], -generators[1]]))
         weights = torch.cat([(undo @ redo)[:, :2], bend.unflatten(-1, (2, -1))], -1)
         terms = torch.stack([across, down, torch.ones_like(down), *(across**i * down**j for i, j in _BENDS)])
-        return (weights @ terms).mT.unflatten(1, self.planes[1:])
+        return torch.unflatten((weights @ terms).mT, 1, self.planes[1:])
 
 
 def positions(height: int, width: int) -> Tensor:

@@ -43,9 +43,8 @@ class Painter(nn.Module):
         features = nn.functional.silu(features + self.place.movedim(-1, 1) + bias)
         features = nn.functional.silu(torch.addcmul(late_bias, self.second(features), 1 + gain))
         change, log_scale = self.last(features).chunk(2, 1)
-        return torch.stack(
-            [(1 + contrast) * sketch + shade + change, log_scale.clamp(_LEAST_LOG_SCALE, 2)], 1
-        )
+        mean = (1 + contrast) * sketch + shade + change
+        return torch.stack([mean, log_scale.clamp(_LEAST_LOG_SCALE, 2)], 1)
 
     def forward(self, sketch: Tensor, x: Tensor, n: int) -> Tensor:
         """Standardised pictures `(rows, n, channels, height, width)`."""
@@ -53,7 +52,8 @@ class Painter(nn.Module):
         noise = torch.randn(len(x), n, len(self.texture)) @ self.texture
         if len(self.texture) < len(self.grain):
             noise += self.grain * torch.randn_like(noise)
-        return mean + log_scale.exp() * noise.unflatten(2, self.planes)
+        pictures: Tensor = mean + log_scale.exp() * noise.unflatten(2, self.planes)
+        return pictures
 
     def fit(self, versions: Tensor, x: Tensor, pictures: Tensor, steps: int) -> None:
         """Train on pictures and some `(rows, versions, ...)` sketches of each."""
@@ -63,10 +63,9 @@ class Painter(nn.Module):
         def loss(sketches: Tensor, causes: Tensor, wanted: Tensor) -> Tensor:
             mean, log_scale = self._moments(_one_of(sketches), causes).unbind(1)
             errors = (mean - wanted).square()
+            surprise = errors.detach() * (-2 * log_scale).exp() / 2 + log_scale
             # The mean has its own loss, or it would neglect the edges of a figure, where errors are largest.
-            return (errors.mean() + 1e-9).log() + (
-                errors.detach() * (-2 * log_scale).exp() / 2 + log_scale
-            ).mean() / 4
+            return (errors.mean() + 1e-9).log() + surprise.mean() / 4
 
         train(
             self.parameters(),

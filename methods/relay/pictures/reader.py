@@ -50,12 +50,11 @@ class Reader(nn.Module):
         return codes + torch.randn_like(codes) @ self.blur
 
     def forward(self, codes: Tensor) -> Tensor:
-        pixels: Tensor = self.mean + codes @ self.slope + self.curve(codes)
-        return pixels.unflatten(1, self.planes)
+        return torch.unflatten(self.mean + codes @ self.slope + self.curve(codes), 1, self.planes)
 
     def light(self, x: Tensor) -> Tensor:
         """What the causes add to a picture besides changing its content."""
-        return (x @ self.lighting).unflatten(1, self.planes)
+        return torch.unflatten(x @ self.lighting, 1, self.planes)
 
     def fit(
         self, source: Tensor, target: Tensor, x: Tensor, pictures: Tensor, noise: float, steps: int
