@@ -38,5 +38,5 @@ def paint_on_brick(ink: Pixels, rng: Generator) -> Pixels:
     """Dark strokes that bleed into light brick, with grain."""
     wall = 0.78 + 0.06 * _background("brick", len(ink), rng)
     grain = 0.02 * rng.standard_normal(ink.shape, np.float32)
-    picture: Pixels = wall * (1 - 0.85 * (_BLEED @ ink @ _BLEED)) + grain
-    return picture.clip(0, 1)
+    picture: Pixels = (wall * (1 - 0.85 * (_BLEED @ ink @ _BLEED)) + grain).clip(0, 1)
+    return picture
