@@ -12,7 +12,7 @@ from .dataset import Measured, Simulated
 from .exam import checked
 from .link import Link, Pick
 from .oracle import Oracle
-from .problem import Problem
+from .problem import Problem, Shapes, Table
 from .schema import Array
 
 _UNITS, _DRAWS = 7, 3
@@ -28,9 +28,9 @@ def small_problem(rows: int = 200) -> Problem:
     return Problem(tables[0], tables[1], Link(Pick((0,)), Pick((0,), 0.5)))
 
 
-def _answers(model: Any, problem: Problem) -> list[Array]:
-    x, y = (array[:_UNITS].copy() for array in problem.source)
-    x_new, units, shapes = x[::-1].copy(), len(x), problem.shapes
+def _answers(model: Any, shapes: Shapes, source: Table) -> list[Array]:
+    x, y = (array[:_UNITS].copy() for array in source)
+    x_new, units = x[::-1].copy(), len(x)
     draws = model.sample(x, y, x_new, n=_DRAWS, seed=1)
     if not isinstance(draws, np.ndarray):
         raise ValueError(f"sample returns a {type(draws).__name__}, not a numpy array")
@@ -52,7 +52,7 @@ def check_method(method: Any) -> None:
         model = copy.deepcopy(method).fit(problem, seed=0)
         if not hasattr(model, "sample"):
             raise ValueError("fit must return the fitted model, which has `sample`")
-        return _answers(model, problem)
+        return _answers(model, problem.shapes, problem.source)
 
     repeatable("the method", fit_and_answer)
 
@@ -67,7 +67,10 @@ def check_dataset(dataset: Any) -> None:
         if not isinstance(problem, Problem):
             raise ValueError(f"problem returns a {type(problem).__name__}, not a shiftcf.Problem")
         if isinstance(dataset, Simulated):
-            truth = _answers(Oracle(dataset.scm(seed)), problem)
+            # Fresh units, as in the exam: the truth need not know those of the tables.
+            scm, rng = dataset.scm(seed), stream(seed, "contract")
+            x = scm.causes("source", _UNITS, rng)
+            truth = _answers(Oracle(scm), problem.shapes, Table(x, scm.observe("source", x, rng)))
         else:
             pairs, shapes = dataset.pairs(seed), problem.shapes
             widths = {"x": shapes.causes, "y": shapes.source, "x_new": shapes.causes, "y_new": shapes.target}
