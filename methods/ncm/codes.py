@@ -15,22 +15,29 @@ _KERNEL_WIDTH = 0.5
 
 
 class Components(nn.Module):
-    """Whitened principal components of centred rows. Any beyond the rows' rank are 0."""
+    """Whitened principal components of centred rows. Any beyond the rows' rank are 0.
+
+    Attributes:
+        left: Each column's deviation that the components leave out.
+    """
 
     axes: Tensor
     deviations: Tensor
+    left: Tensor
 
     def __init__(self, width: int, count: int) -> None:
         super().__init__()
         self.count = count
         self.register_buffer("axes", torch.zeros(width, count, dtype=torch.float64))
         self.register_buffer("deviations", torch.zeros(count, dtype=torch.float64))
+        self.register_buffer("left", torch.zeros(width, dtype=torch.float64))
 
     def fit(self, residuals: Tensor) -> None:
         if not (found := min(self.count, *residuals.shape)):
             return
         _, singular, self.axes[:, :found] = torch.svd_lowrank(residuals, found, niter=4)
         self.deviations[:found] = singular * (singular > 1e-9 * singular[0]) / len(residuals) ** 0.5
+        self.left = (residuals - residuals @ self.axes @ self.axes.T).square().mean(0).sqrt()
 
     def encode(self, residuals: Tensor) -> Tensor:
         return divide(residuals @ self.axes, self.deviations).float()
@@ -70,6 +77,10 @@ class Codes(Scalers):
     def for_kernel(self, domain: Domain, codes: Tensor) -> Tensor:
         """Codes on the scale on which the kernel compares them."""
         return codes * self.pictures[domain].kernel_weights if domain in self.pictures else codes
+
+    def with_grain(self, domain: Domain, y: Tensor) -> Tensor:
+        """Decoded outcomes, with what a picture's components leave out put back as independent noise."""
+        return y + self.pictures[domain].left * torch.randn_like(y) if domain in self.pictures else y
 
     def encode(self, domain: Domain, x: Tensor, y: Tensor) -> Tensor:
         if (components := self.pictures.get(domain)) is None:

@@ -1,5 +1,6 @@
 """The method of Kher et al. (arXiv 2502.12013), and its ablations."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -17,6 +18,8 @@ from .objective import Objective
 
 # The link of a picture is wide, but a picture varies in far fewer ways than it has pixels.
 _PICTURE_CONTEXTS, _PICTURE_NOISES = 32, 32
+# Longer training takes pictures farther from their linear start, and scores worse.
+_PICTURE_STEP_SHARE = 0.25
 
 Size = Annotated[int, Field(ge=2, le=4096)]
 
@@ -27,7 +30,7 @@ class NCM(Method[JointModel]):
     """The paper's joint neural causal model, trained by kernel least squares and a link cost.
 
     Attributes:
-        steps: Steps of stage 1, or of joint training.
+        steps: Steps of stage 1, or of joint training. Pictures get a quarter of these and of stage 2's.
         batch: Rows per domain in a step.
         q: Draws per row.
         lr: The peak learning rate of stage 1.
@@ -84,13 +87,15 @@ class NCM(Method[JointModel]):
     def learn(self, problem: Problem) -> None:
         model, losses = self.state, Objective(self, problem)
         abducts = self.posterior != "prior"
+        share = _PICTURE_STEP_SHARE if model.scalers.pictures else 1
+        steps, posterior_steps = (math.ceil(share * count) for count in (self.steps, self.posterior_steps))
 
         def first_loss() -> Tensor:
             return losses.stage_one() + (self.pos * losses.stage_two() if self.joint and abducts else 0)
 
-        train(model.parameters(), first_loss, self.steps, self.lr, weight_decay=0.01, clip=1.0)
+        train(model.parameters(), first_loss, steps, self.lr, weight_decay=0.01, clip=1.0)
         if abducts and not self.joint:
-            train(model.posterior.parameters(), losses.stage_two, self.posterior_steps, self.posterior_lr)
+            train(model.posterior.parameters(), losses.stage_two, posterior_steps, self.posterior_lr)
 
     def draw(self, x: Tensor, y: Tensor, x_new: Tensor, n: int) -> Tensor:
         model, scalers = self.state, self.state.scalers
@@ -107,7 +112,8 @@ class NCM(Method[JointModel]):
     def _outcomes(self, domain: Domain, x: Tensor, context: Tensor) -> Tensor:
         model, scalers = self.state.of(domain), self.state.scalers
         x = scalers.causes.encode(x)[:, None]
-        return scalers.decode(domain, x, model.mechanism(x, context, model.noise(*context.shape[:2])))
+        codes = model.mechanism(x, context, model.noise(*context.shape[:2]))
+        return scalers.with_grain(domain, scalers.decode(domain, x, codes))
 
 
 preset("ncm-no-split", "ncm", "One exogenous variable, all of it carried across.", split=False)
