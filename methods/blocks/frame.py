@@ -25,6 +25,24 @@ class Rows(NamedTuple):
     context: Tensor
 
 
+def link_directions(link: Link, domain: Domain, y: Tensor, y_scale: Tensor, content_scale: Tensor) -> Tensor:
+    """An orthonormal basis of standardised outcomes: first where the link changes most."""
+    rows = y[torch.randint(len(y), (_PROBES,))].requires_grad_()
+    content = link.content(domain, rows)
+    if not content.requires_grad:
+        raise NotApplicable(f"it needs a differentiable link, and the {domain} map has no gradient")
+    (slopes,) = torch.autograd.grad(content, rows, divide(torch.randn_like(content), content_scale))
+    slopes = nn.functional.normalize(slopes.nan_to_num(0, 0, 0) * y_scale)
+    ignored = max(y.shape[1] - content.shape[1], 0)
+    free, read = torch.linalg.eigh(slopes.T @ slopes).eigenvectors.tensor_split([ignored], 1)
+    if ignored:
+        # Any rotation of the free directions would do, but the data's own columns are easier to model.
+        pivots = scipy.linalg.qr(free.T.cpu().numpy(), mode="r", pivoting=True)[1][:ignored]
+        left, _, right = torch.linalg.svd(free[sorted(pivots.tolist())].T)
+        free = free @ left @ right
+    return torch.cat([read, free], 1)
+
+
 class Chart(nn.Module):
     """One domain's outcomes as `(content, rest)`, where the rest spans the directions the link ignores.
 
@@ -47,7 +65,7 @@ class Chart(nn.Module):
         content = link.content(domain, y).detach()
         self.columns.fit(y)
         self.content.fit(content)
-        self.basis = self._directions(link, domain, y)
+        self.basis = link_directions(link, domain, y, self.columns.scale, self.content.scale)
         read, free = (self.columns.encode(y).double() @ self.basis).split([self.read, self.free], -1)
         known = join(self.content.encode(content), free.float())
         self.linear.fit(read, known)
@@ -58,22 +76,6 @@ class Chart(nn.Module):
 
     def _misfit(self, residual: Tensor, known: Tensor) -> Tensor:
         return nn.functional.smooth_l1_loss(self.curve(known), residual, beta=0.05)
-
-    def _directions(self, link: Link, domain: Domain, y: Tensor) -> Tensor:
-        """An orthonormal basis: first the directions along which the link changes most."""
-        rows = y[torch.randint(len(y), (_PROBES,))].requires_grad_()
-        content = link.content(domain, rows)
-        if not content.requires_grad:
-            raise NotApplicable(f"it needs a differentiable link, and the {domain} map has no gradient")
-        (slopes,) = torch.autograd.grad(content, rows, divide(torch.randn_like(content), self.content.scale))
-        slopes = nn.functional.normalize(slopes.nan_to_num(0, 0, 0) * self.columns.scale)
-        free, read = torch.linalg.eigh(slopes.T @ slopes).eigenvectors.split([self.free, self.read], 1)
-        if self.free:
-            # Any rotation of the free directions would do, but the data's own columns are easier to model.
-            pivots = scipy.linalg.qr(free.T.cpu().numpy(), mode="r", pivoting=True)[1][: self.free]
-            left, _, right = torch.linalg.svd(free[sorted(pivots.tolist())].T)
-            free = free @ left @ right
-        return torch.cat([read, free], 1)
 
     def outcome(self, content: Tensor, rest: Tensor, predictors: Tensor) -> Tensor:
         """Outcomes in original units, from content in the link's units and a standardised rest."""

@@ -65,6 +65,7 @@ class MLP(nn.Module):
         )
         self.last = nn.Linear(width, outputs)
         self.shortcut = nn.Linear(inputs, outputs, bias=False) if skip else None
+        self._heard: Tensor | None = None
         if zero:
             for parameter in (
                 *self.last.parameters(),
@@ -72,8 +73,19 @@ class MLP(nn.Module):
             ):
                 nn.init.zeros_(parameter)
 
+    @torch.no_grad()
+    def ignore(self, columns: list[int]) -> None:
+        """Zero the weights on some inputs, and keep them so in later training."""
+        first = next(layer for layer in self.hidden.modules() if isinstance(layer, nn.Linear))
+        self._heard = torch.ones(first.in_features) if self._heard is None else self._heard
+        self._heard[columns] = 0
+        for layer in filter(None, (first, self.shortcut)):
+            layer.weight *= self._heard
+
     def forward(self, *parts: Tensor) -> Tensor:
         inputs = parts[0] if len(parts) == 1 else join(*parts)
+        if self._heard is not None:
+            inputs = inputs * self._heard
         first, *square = self.hidden
         features = first(inputs)
         coarse = self.coarse and self.training and inputs.is_cpu and torch.is_grad_enabled()

@@ -31,8 +31,8 @@ class Content(nn.Module):
     def _group(self, domains: slice) -> slice:
         return domains if self.priors == 2 else BOTH
 
-    def _read(self, x: Tensor, z: Tensor, domains: slice) -> tuple[Tensor, Tensor, Tensor]:
-        """Independent coordinates of `(domains, rows, ·)` values, the log-determinant, and their noise."""
+    def _read(self, x: Tensor, z: Tensor, domains: slice) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """`u` of `(domains, rows, ·)` values, its independent coordinates, their log-det and noise."""
         noise = self.noise[domains]
         noisy = bool(noise.any())
         if noisy:
@@ -41,13 +41,17 @@ class Content(nn.Module):
         u, log_det = self.move(x, z)
         v, mixing_log_det = self.prior.unmix(u, self._group(domains))
         if noisy:
-            return v[0], log_det + mixing_log_det, (v[1:] - v[0]).square().sum(0)
-        return v, log_det + mixing_log_det, torch.zeros(())
+            return u[0], v[0], log_det + mixing_log_det, (v[1:] - v[0]).square().sum(0)
+        return u, v, log_det + mixing_log_det, torch.zeros(())
 
     def log_likelihood(self, x: Tensor, z: Tensor, domains: slice) -> Tensor:
         """Of each row of `(domains, rows, ·)` values, per coordinate and up to a constant."""
-        v, log_det, noise = self._read(x, z, domains)
-        return (self.prior.log_density(v, noise, self._group(domains)) + log_det) / z.shape[-1]
+        return self.explain(x, z, domains)[1]
+
+    def explain(self, x: Tensor, z: Tensor, domains: slice) -> tuple[Tensor, Tensor]:
+        """Each row's `u`, and its log-likelihood."""
+        u, v, log_det, noise = self._read(x, z, domains)
+        return u, (self.prior.log_density(v, noise, self._group(domains)) + log_det) / z.shape[-1]
 
     def abduct(self, x: Tensor, z: Tensor, domain: int, n: int) -> Tensor:
         """Draws `(rows, n, width)` of `u`; a single one where the link is exact."""
@@ -55,7 +59,7 @@ class Content(nn.Module):
             u: Tensor = self.move(x, z)[0]
             return u[:, None]
         group = only(domain)
-        v, _, noise = self._read(x[None], z[None], group)
+        _, v, _, noise = self._read(x[None], z[None], group)
         clean = self.prior.denoise(v.repeat_interleave(n, 1), noise.repeat_interleave(n, 1), group)
         return self.prior.mix(clean, group).view(len(x), n, -1)
 

@@ -15,11 +15,12 @@ from shiftcf.tracks.counterfactual.problem import Shapes
 from ..blocks.networks import join
 from ..blocks.scaling import Scaler, divide
 from ..blocks.training import budget
-from .fitting import fit_best
+from .fitting import Tables, fit_best
 from .pairing import paired_columns
 from .prior import WIDEST_COUPLED
 from .snap import Map
 from .state import State, candidates
+from .witness import unlinked
 
 _SOURCE, _TARGET = 0, 1
 _POSTERIOR_DRAWS = 8
@@ -38,6 +39,7 @@ class Relay(Method[State]):
         members: Content models fitted on different splits; each draw uses one. Large tables get a third.
         doubt: Without a link, widens answers by this many standard errors of a linear fit.
         snap: Corrects each answer so that its link value is the moved content.
+        witness: Lets the unlinked columns help to fit the move, where held-out content gains by it.
     """
 
     content_steps: PositiveInt = 1400
@@ -46,6 +48,7 @@ class Relay(Method[State]):
     members: Annotated[int, Field(ge=1, le=50)] = 6
     doubt: NonNegativeFloat = 2.0
     snap: bool = True
+    witness: bool = True
 
     def build(self, shapes: Shapes) -> State:
         self._tie, self._width = (self.link, shapes.content) if self.link else paired_columns(self.schema)
@@ -60,14 +63,14 @@ class Relay(Method[State]):
         xs = tuple(map(state.causes.encode, xs))
         zs = [self._tie.content(domain, y).detach() for domain, y in zip(DOMAINS, ys, strict=True)]
         tables = []
-        for domain, (x, z) in enumerate(zip(xs, zs, strict=True)):
+        for domain, (x, y, z) in enumerate(zip(xs, ys, zs, strict=True)):
             state.side(domain).residual.fit(z, x)
             state.side(domain).plain.fit(z)
-            tables.append((_marked(x, domain), self._scaler(domain).encode(z, x)))
+            tables.append((_marked(x, domain), self._scaler(domain).encode(z, x), self._rest(domain, y, z)))
         self._learn_content(tables)
 
         content = state.ensemble[0]
-        for domain, (marked, codes) in enumerate(tables):
+        for domain, (marked, codes, _) in enumerate(tables):
             with torch.no_grad():
                 clean = codes[:, None]
                 if content.noise[domain].any():
@@ -85,7 +88,12 @@ class Relay(Method[State]):
         """More steps for content whose coordinates are modelled together."""
         return steps * min(self._width + 1, 6) // 2 if self._width <= WIDEST_COUPLED else steps
 
-    def _learn_content(self, tables: list[tuple[Tensor, Tensor]]) -> None:
+    def _rest(self, domain: int, y: Tensor, z: Tensor) -> Tensor:
+        """What else in an outcome speaks of the identity. A noisy link does not give `u` row by row."""
+        exact = self.link is not None and not any(map(self.link.noise_in, DOMAINS))
+        return unlinked(self._tie, DOMAINS[domain], y, z) if exact and self.witness else y[:, :0]
+
+    def _learn_content(self, tables: Tables) -> None:
         state = self.state
         noise = torch.tensor([[self._tie.noise_in(domain)] for domain in DOMAINS], dtype=torch.float64)
         for members in state.classes:
@@ -154,4 +162,5 @@ def _marked(x: Tensor, domain: int) -> Tensor:
 preset("relay-shift", "relay", "The cause only shifts and scales each coordinate of content.", move="shift")
 preset("relay-linear", "relay", "The target's outcome is linear and Gaussian given content.", outcome_steps=0)
 preset("relay-no-snap", "relay", "Answers are not corrected onto the link.", snap=False)
+preset("relay-no-witness", "relay", "Only the linked content trains the move.", witness=False)
 preset("relay-no-doubt", "relay", "One content model, and no widening for its error.", members=1, doubt=0)

@@ -22,9 +22,10 @@ class Shift(nn.Module):
         pace: How fast the network learns each coefficient.
         decay: The weight decay that it trains with.
         patience: How many times the usual steps its trial needs.
+        supple: Whether it is so free that the number of rows limits it, and witnesses may help.
     """
 
-    decay, patience = 0.01, 1.0
+    decay, patience, supple = 0.01, 1.0, False
     pace: Tensor
 
     def __init__(self, causes: int, width: int, extra: int = 0) -> None:
@@ -35,6 +36,10 @@ class Shift(nn.Module):
             nn.init.zeros_(parameter)
         self.net = MLP(2 * causes, 2 * width + extra, depth=3, skip=True, zero=True)
         self.register_buffer("pace", torch.ones(2 * width + extra))
+
+    def keep_linear(self, cause: int) -> None:
+        """Let a cause act only through the linear terms."""
+        self.net.ignore([cause, self.causes + cause])
 
     def _read(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         x = x[..., : self.causes]
@@ -112,6 +117,7 @@ class SmoothStretch(Stretch):
 class Bend(Shift):
     """Each coordinate rises with its own `u`, in any smooth way that depends on `x`."""
 
+    supple = True
     knots: Tensor
     waves: Tensor
     _KNOTS, _REACH, _WAVES = 10, 2.7, 6
@@ -170,6 +176,12 @@ class Chain(Bend):
         self.earlier = nn.ModuleList(
             MLP(causes + index, self._WAVES + 2, depth=3, skip=True, zero=True) for index in range(1, width)
         )
+
+    def keep_linear(self, cause: int) -> None:
+        super().keep_linear(cause)
+        for net in self.earlier:
+            assert isinstance(net, MLP)
+            net.ignore([cause])
 
     def _by_earlier(self, x: Tensor, z: Tensor, index: int) -> Tensor:
         if index == 0:

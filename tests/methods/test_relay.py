@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,10 +11,13 @@ from scipy import integrate
 
 import shiftcf
 from shiftcf import Link, NotApplicable, Problem
+from shiftcf.methods.relay.content import Content
+from shiftcf.methods.relay.fitting import Split
 from shiftcf.methods.relay.moves import Bend, Chain, Shift, SmoothStretch, Stretch, Turn
 from shiftcf.methods.relay.prior import Prior
 from shiftcf.methods.relay.snap import Snap
 from shiftcf.methods.relay.warp import Warp
+from shiftcf.methods.relay.witness import unlinked
 from shiftcf.tracks.counterfactual.exam import Settings
 from shiftcf.tracks.counterfactual.link import Pick
 from shiftcf.tracks.seeding import seeded
@@ -158,3 +163,53 @@ def test_each_column_takes_the_scale_on_which_it_is_linear():
     warp = Warp(4)
     torch.testing.assert_close(warp.undo(warp.fit(y, x)), y)
     assert warp.kind.tolist() == [0, 1, 2, 0]
+
+
+def content_tables(rest_of, rows=3000):
+    """Content that bends with the first of three causes, and two unlinked columns that follow `rest_of`."""
+    tables = []
+    for domain in (0, 1):
+        x, c = torch.rand(rows, 3) * 3.4 - 1.7, torch.randn(rows, 1)
+        z = (3 * x[:, :1]).sin() + (0.4 * (2 * x[:, :1]).cos()).exp() * c
+        marked = torch.cat([x, torch.full((rows, 1), 2.0 * domain - 1)], 1)
+        tables.append((marked, z, rest_of(c, z) + 0.2 * torch.randn(rows, 2)))
+    return tables
+
+
+def test_causes_that_do_nothing_are_left_to_the_linear_terms_and_stay_so():
+    with seeded(0):
+        split, model = Split(content_tables(lambda c, z: c, rows=1000)), Content(Chain(3, 1), 2)
+        split.start(model)
+        split.fit(model, 300, 256)
+        assert split.idle_causes(model) in ([1], [2], [1, 2])
+        model.move.keep_linear(1)
+        split.fit(model, 20, 256)
+    # A saved model has the weights alone.
+    loaded = Content(Chain(3, 1), 2)
+    loaded.load_state_dict(model.state_dict())
+    x = torch.tensor([[0.5, -1.0, 0.3], [0.5, 0.0, 0.3], [0.5, 1.0, 0.3]])
+    torch.testing.assert_close(loaded.move.net(x, x**2), model.move.net(x, x**2)[[0, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("rest_of", "kept"),
+    [(lambda c, z: c, True), (lambda c, z: (2 * z).sin(), False)],
+    ids=["the rest follows the unit", "the rest follows the content"],
+)
+def test_witnesses_are_kept_only_where_they_help(rest_of, kept):
+    with seeded(0):
+        split, model = Split(content_tables(rest_of, rows=1500)), Content(Bend(3, 1), 2)
+        split.start(model)
+        split.fit(model, 300, 768)
+        before = copy.deepcopy(model.state_dict())
+        assert split.try_witnesses(model, 200) is kept
+    assert all(torch.equal(value, before[name]) for name, value in model.state_dict().items()) is not kept
+
+
+def test_unlinked_directions_are_white_and_leave_out_content_and_copies():
+    with seeded(0):
+        z, free = torch.randn(4000, 3, dtype=torch.float64).tensor_split([1], 1)
+    y = torch.cat([free, z, 2 * free[:, :1], torch.ones_like(z)], 1)
+    rest = unlinked(Link(Pick((2,)), Pick((2,))), "source", y, z).double()
+    torch.testing.assert_close(rest.T.cov(), torch.eye(2, dtype=torch.float64), atol=1e-3, rtol=0)
+    assert (rest.T @ z / len(z)).abs().max() < 0.06
