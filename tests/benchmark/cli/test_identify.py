@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,15 @@ def test_prints_the_formula_latex_and_steps(run):
     assert "(rule 3)" in text
 
 
+def test_the_manuals_example_prints_what_the_manual_shows(run):
+    page = (Path(__file__).parents[3] / "docs" / "identification.md").read_text("utf-8")
+    files = re.findall(r"```(?:toml|csv)\n(.*?)```", page, re.S)
+    for name, text in zip(("smog.toml", "la.csv", "ny.csv"), files, strict=True):
+        Path(name).write_text(text)
+    command, shown = re.search(r"\$ shiftcf identify (.*--data.*)\n\.\.\.\n([^`]*)", page).groups()
+    assert run(*command.split())[1].endswith(shown)
+
+
 def test_answers_a_list_of_cases(run):
     path = Path(__file__).parents[2] / "data" / "fusion_cases.json"
     answers = [json.loads(line) for line in run(str(path), "--json")[1].splitlines()]
@@ -75,3 +85,10 @@ def test_a_mistake_gets_one_message(run, name, content, arguments, message):
     code, text = run(name, *arguments)
     assert (code, text.count("\n")) == (1, 1)
     assert message in text
+
+
+def test_a_blank_in_a_column_that_the_case_never_names_changes_nothing(run):
+    arguments = "case.toml", "--data", "trial.csv", "--data", "census.csv"
+    clean = run(*arguments)
+    Path("census.csv").write_text("weight,age\n70,old\n,old\n81,old\n64,young\n")
+    assert run(*arguments) == clean
