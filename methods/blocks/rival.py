@@ -7,10 +7,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from shiftcf import Link, Method, Problem
+from shiftcf import Method, Problem
 from shiftcf.tracks.counterfactual.link import DOMAINS, Domain
+from shiftcf.tracks.counterfactual.method import Need
 from shiftcf.tracks.counterfactual.problem import Shapes
-from shiftcf.tracks.counterfactual.schema import Schema
 
 from .frame import Frame
 from .mechanism import Budget, Mechanism, SharedLatent, Transport
@@ -62,9 +62,8 @@ class Rival(Method[Parts]):
     def frame(self, shapes: Shapes) -> Frame:
         return Frame(shapes)
 
-    def prepare(self, shapes: Shapes, schema: Schema, link: Link | None) -> None:
-        self.needs = () if link else ("equal outcome sizes",)  # type: ignore[misc]
-        super().prepare(shapes, schema, link)
+    def needs_on(self, shapes: Shapes) -> tuple[Need, ...]:
+        return ("no pictures",) if shapes.content else ("no pictures", "equal outcome sizes")
 
     def build(self, shapes: Shapes) -> Parts:
         frame = self.frame(shapes)
