@@ -107,3 +107,8 @@ def test_a_table_of_pixels_is_fitted_as_pictures():
 def test_relay_declines_the_moves_of_tables():
     with pytest.raises(NotApplicable, match="move=bend does not apply to pictures"):
         shiftcf.method("relay[move=bend]").fit(awkward())
+
+
+def test_a_rival_declines_pictures():
+    with pytest.raises(NotApplicable, match="these outcomes are pictures"):
+        shiftcf.method("ild").fit(awkward())

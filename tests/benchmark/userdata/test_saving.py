@@ -1,8 +1,10 @@
 import dataclasses
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch import nn
@@ -202,3 +204,10 @@ def test_an_interrupt_while_replacing_a_model_keeps_the_old_one(tmp_path, monkey
     with pytest.raises(KeyboardInterrupt):
         fit("copy").save(tmp_path / "model", overwrite=True)
     assert shiftcf.load_model(tmp_path / "model").spec == "carry"
+
+
+def test_a_model_of_the_first_release_gives_the_answers_that_it_gave_then():
+    folder = Path(__file__).parents[2] / "data" / "format-1"
+    answers = shiftcf.load_model(folder / "model").predict(tables(200)[0][:3], {"dose": 1.5}, n=2, draws=True)
+    expected = pd.read_csv(folder / "answers.csv")
+    np.testing.assert_allclose(answers[["a", "b"]], expected[["a", "b"]], atol=1e-3)
