@@ -1,0 +1,47 @@
+import doc_tables
+import pytest
+
+from shiftcf.harness import store, suites
+from shiftcf.harness.plan import plan
+from shiftcf.harness.reproduction import reproduce
+from shiftcf.harness.runner import Resources
+from shiftcf.report.publish import publish
+
+PUBLISHED = [name for name in suites.names() if name != "quick"]
+
+
+@pytest.mark.parametrize("suite", PUBLISHED)
+def test_a_suite_has_a_record_for_each_of_its_cells_and_no_other(suite):
+    records = store.read([suite])
+    cells = plan(suites.read(suite).blocks({}))
+    assert {record.slot for record in records} == {cell.blank.slot for cell in cells}
+    assert all(record.done and record.seed < 5 and "dirty" not in record.commit for record in records)
+
+
+@pytest.mark.parametrize("suite", PUBLISHED)
+def test_a_leaderboard_is_what_its_records_give(suite, tmp_path):
+    publish(suites.HOME / suite, tmp_path)
+    assert (suites.HOME / suite / "README.md").read_text("utf-8") == (tmp_path / "README.md").read_text("utf-8")
+
+
+def test_the_tables_in_the_docs_are_what_the_records_give():
+    pages = [page.read_text("utf-8") for page in doc_tables.PAGES]
+    assert {name for page in pages for name in doc_tables.names_in(page)} == set(doc_tables.TABLES)
+    for page in pages:
+        assert page == doc_tables.filled(page)
+
+
+@pytest.mark.parametrize(
+    ("suite", "dataset", "method"),
+    [
+        ("paper", "paper", "oracle"),
+        ("paper", "paper", "gaussian-ot"),
+        ("shifts", "random", "carry"),
+        ("real", "print", "relay"),
+        ("effects", "cities", "fusion"),
+        ("images", "colored-mnist", "causal-transport"),
+    ],
+)
+def test_a_cheap_cell_reproduces(suite, dataset, method):
+    [verdict] = reproduce(store.select(store.read([suite]), [dataset], [method], "0"), Resources(), None)
+    assert verdict.agrees, str(verdict)

@@ -1,0 +1,147 @@
+"""The tables of the README and docs that hold scores. Run this file to write them from the published records.
+
+A page asks for a table with the line `<!-- table: NAME -->`, and the table follows that line.
+"""
+
+import functools
+import re
+from pathlib import Path
+
+from shiftcf.harness import store
+from shiftcf.report.boards import boards
+from shiftcf.report.tables import shown
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+_PLACE = re.compile(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*")
+
+# Mao et al.'s figures in percent: accuracy and shifted accuracy on Colored MNIST, worst group on Waterbirds.
+_REPORTED = {
+    "erm": ("99.5", "8.3", "52.0"),
+    "irm": ("87.3", "18.5", "-"),
+    "rsc": ("96.6", "20.6", "49.7"),
+    "genint": ("58.5", "29.6", "-"),
+    "gdro": ("-", "-", "76.9"),
+    "causal-transport-single": ("97.4", "38.8", "71.6"),
+    "causal-transport": ("82.9", "51.4", "77.9"),
+    "causal-transport-no-pixels": ("-", "-", "-"),
+}
+
+
+@functools.cache
+def rows(suite):
+    """For each dataset of a published suite, its rows by label."""
+    return {board.label: {row.label: row for row in board.rows} for board in boards(store.read([suite]))}
+
+
+def _markdown(header, lines):
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    return "| " + " | ".join(header) + " |\n|" + "|".join(rule) + "|\n" + "".join(
+        "| " + " | ".join(line) + " |\n" for line in lines
+    )
+
+
+def _mean(row, score):
+    return shown(row.mean(score)).text.partition(" ±")[0] if row else "-"
+
+
+def _percent(row, score):
+    mean = row and row.mean(score)
+    return f"{100 * mean.mean:.1f}" if mean else "-"
+
+
+def _seconds(row):
+    return "" if row.label == "oracle" else f"{row.mean('fit_seconds').mean:.0f} s"
+
+
+def _scores(found, methods, scores):
+    """A line for each method, which `methods` maps to the words after its name."""
+    lines = [
+        [f"`{name}`{words}", *(shown(found[name].mean(score)).text for score in scores), _seconds(found[name])]
+        for name, words in methods.items()
+    ]
+    return _markdown(["Method", *(f"`{score}`" for score in scores), "Fit on one core"], lines)
+
+
+def headline():
+    methods = {
+        "oracle": ", the truth",
+        "relay": ", this project's method",
+        "ot-flow": ", the best of five rivals",
+        "ncm-long": ", the paper's method",
+        "ncm": ", the same with a third of the steps",
+        "target-only": ", which ignores the unit",
+    }
+    return _scores(rows("paper")["paper"], methods, ["unit_error", "reject", "reject_generated"])
+
+
+def ablations():
+    methods = {
+        "ncm": "",
+        "ncm-no-tr": ": no link cost",
+        "ncm-no-abduction": ": no posterior",
+        "ncm-no-split": ": no split into `C` and `N`",
+        "ncm-no-cs": ": no covariate-shift loss",
+        "ncm[shift=causes]": ": that loss on `x` alone",
+        "ncm-jdot": ": that loss as DeepJDOT's",
+        "ncm[diagonal=true]": ": Eq. 2 as printed",
+        "ncm-joint": ": one stage",
+        "ncm-sim-posterior": ": the posterior from simulated units",
+    }
+    return _scores(rows("ablations")["paper"], methods, ["unit_error", "reject", "reject_std"])
+
+
+def shifts():
+    methods = ["relay", "ild", "causal-flow", "ot-flow", "cot", "gaussian-ot", "ncm", "target-only", "carry"]
+    lines = []
+    for dataset, found in rows("shifts").items():
+        mark = "" if found["oracle"].newest.identified else " †"
+        lines.append([f"`{dataset}`{mark}", *(_mean(found.get(name), "unit_error") for name in methods)])
+    return _markdown(["Dataset", *(f"`{name}`" for name in methods)], lines)
+
+
+def digits():
+    methods = dict.fromkeys(["oracle", "relay", "ncm", "target-only", "carry", "copy"], "")
+    return _scores(rows("images")["digits"], methods, ["unit_error", "reject", "rmse", "coverage90"])
+
+
+def _marked(row):
+    return f"`{row.label}`" + "*" * bool(row.newest.also_uses)
+
+
+def colored():
+    found, lines = rows("images")["colored-mnist"], []
+    tuned = {row.newest.method.name: row for row in found.values() if row.newest.selection == "oracle"}
+    for name, reported in _REPORTED.items():
+        ours = (found[name], tuned.get(name))
+        figures = [_percent(row, score) for row in ours for score in ("accuracy", "accuracy_shifted")]
+        lines.append([_marked(found[name]), *reported[:2], *figures])
+    kinds = "Reported", "Defaults", "Oracle tuning"
+    return _markdown(["`colored-mnist`", *(kind + end for kind in kinds for end in ("", ", shifted"))], lines)
+
+
+def textured():
+    found = rows("images")["textured-mnist"]
+    lines = [
+        [_marked(found[name]), reported[2], _percent(found[name], "accuracy_worst_group")]
+        for name, reported in _REPORTED.items()
+    ]
+    return _markdown(["Worst group", "Reported on Waterbirds", "`textured-mnist`, defaults"], lines)
+
+
+TABLES = {table.__name__: table for table in (headline, ablations, shifts, digits, colored, textured)}
+
+
+def names_in(text):
+    """The tables that a page asks for."""
+    return [name for _, name in _PLACE.findall(text)]
+
+
+def filled(text):
+    """A page with each of its tables as the records have it."""
+    return _PLACE.sub(lambda place: place[1] + TABLES[place[2]](), text)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(filled(page.read_text("utf-8")), "utf-8")
