@@ -11,6 +11,7 @@ from torch import Tensor
 from shiftcf import register
 
 from .blocks.gaussian import Whitened
+from .blocks.libraries import pot
 from .blocks.mechanism import Budget, Mechanism
 from .blocks.networks import MLP
 from .blocks.rival import Rival, Steps
@@ -34,8 +35,7 @@ def couple(values: Tensor, context: Tensor, size: int) -> Tensor:
 
     Coupling rows whose contexts differ would make the latent depend on the context.
     """
-    import ot
-
+    ot = pot()
     latent = torch.randn_like(values)
     for rows in neighbourhoods(context, torch.arange(len(values)), size) if size > 1 else ():
         cost = torch.cdist(values[rows].double(), latent[rows].double()).square()

@@ -1,31 +1,20 @@
 """The optimal transport problems in the paper's losses, solved by POT."""
 
-import functools
 import math
-import random
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ..blocks.libraries import pot
+
 _BLOCK = 500
 _MOST_COST = 200
 
 
-@functools.cache
-def _pot() -> Any:
-    """POT, imported late. Where scikit-learn is installed, that import draws from Python's generator."""
-    state = random.getstate()
-    import ot
-
-    random.setstate(state)
-    return ot
-
-
 def wasserstein(a: Tensor, b: Tensor) -> Tensor:
     """The squared 2-Wasserstein distance between two clouds of equal size, differentiable in both."""
-    ot = _pot()
+    ot = pot()
     cost = torch.cdist(a.detach(), b.detach()).square().double().cpu().numpy()
     # Between uniform clouds of one size the optimal plan is a permutation.
     partners = ot.emd([], [], cost, numItermax=10**7).argmax(1)
@@ -41,7 +30,7 @@ def shift_weights(source: Tensor, target: Tensor, blur: float) -> Tensor:
     Args:
         blur: The entropic and the marginal penalty, as a share of the source's total variance.
     """
-    ot = _pot()
+    ot = pot()
     deviation = source.std(0)
     deviation = torch.where(deviation > 0, deviation, 1) * math.sqrt(source.shape[1])
     weights = torch.empty(len(target))

@@ -21,7 +21,9 @@ def test_a_suite_has_a_record_for_each_of_its_cells_and_no_other(suite):
 @pytest.mark.parametrize("suite", PUBLISHED)
 def test_a_leaderboard_is_what_its_records_give(suite, tmp_path):
     publish(suites.HOME / suite, tmp_path)
-    assert (suites.HOME / suite / "README.md").read_text("utf-8") == (tmp_path / "README.md").read_text("utf-8")
+    assert (suites.HOME / suite / "README.md").read_text("utf-8") == (tmp_path / "README.md").read_text(
+        "utf-8"
+    )
 
 
 def test_the_tables_in_the_docs_are_what_the_records_give():

@@ -36,8 +36,13 @@ def rows(suite):
 
 def _markdown(header, lines):
     rule = ["---", *["--:"] * (len(header) - 1)]
-    return "| " + " | ".join(header) + " |\n|" + "|".join(rule) + "|\n" + "".join(
-        "| " + " | ".join(line) + " |\n" for line in lines
+    return (
+        "| "
+        + " | ".join(header)
+        + " |\n|"
+        + "|".join(rule)
+        + "|\n"
+        + "".join("| " + " | ".join(line) + " |\n" for line in lines)
     )
 
 
@@ -57,7 +62,11 @@ def _seconds(row):
 def _scores(found, methods, scores):
     """A line for each method, which `methods` maps to the words after its name."""
     lines = [
-        [f"`{name}`{words}", *(shown(found[name].mean(score)).text for score in scores), _seconds(found[name])]
+        [
+            f"`{name}`{words}",
+            *(shown(found[name].mean(score)).text for score in scores),
+            _seconds(found[name]),
+        ]
         for name, words in methods.items()
     ]
     return _markdown(["Method", *(f"`{score}`" for score in scores), "Fit on one core"], lines)
@@ -101,7 +110,7 @@ def shifts():
 
 
 def digits():
-    methods = dict.fromkeys(["oracle", "relay", "ncm", "target-only", "carry", "copy"], "")
+    methods = dict.fromkeys(["oracle", "relay", "relay-shift", "ncm", "target-only", "carry", "copy"], "")
     return _scores(rows("images")["digits"], methods, ["unit_error", "reject", "rmse", "coverage90"])
 
 
