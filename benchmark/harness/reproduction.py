@@ -46,7 +46,9 @@ class Verdict:
 def _same_fit(recorded: Record, fresh: Record) -> bool:
     if recorded.answers and fresh.answers:
         return recorded.answers == fresh.answers
-    return (recorded.hardware, recorded.versions) == (fresh.hardware, fresh.versions)
+    # A new release of shiftcf is no excuse for other scores.
+    libraries = [record.versions | {"shiftcf": ""} for record in (recorded, fresh)]
+    return recorded.hardware == fresh.hardware and libraries[0] == libraries[1]
 
 
 def judge(recorded: Record, fresh: Record, tolerance: Tolerance | None = None) -> Verdict:

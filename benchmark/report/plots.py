@@ -61,7 +61,9 @@ def _look(index: int, row: Row) -> dict[str, Any]:
 def _score_figure(
     lines: dict[str, list[tuple[float, Row]]], score: str, looks: dict[str, int]
 ) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(7.5, max(3.6, 0.2 * len(lines))), layout="constrained")
+    names = [_drawable(label, 40) for label in lines]
+    legend_inches = 0.3 + sum(0.22 + 0.15 * name.count("\n") for name in names)
+    figure = Figure(figsize=(7.5, max(3.6, legend_inches)), layout="constrained")
     axes, handles, means = figure.add_subplot(), [], []
     for label, points in lines.items():
         x, estimates = [place for place, _ in points], [row.mean(score) for _, row in points]
@@ -80,7 +82,7 @@ def _score_figure(
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.set_ylabel(score)
     axes.grid(alpha=0.25)
-    figure.legend(handles, [_drawable(label, 40) for label in lines], loc="outside right upper")
+    figure.legend(handles, names, loc="outside right upper")
     return figure, axes
 
 

@@ -4,10 +4,11 @@ import random
 
 import pytest
 import torch
-from harness_kit import ROOT, TOYS, finish_times, lasting
+from harness_kit import ROOT, TOYS, finish_times, lasting, records
 
 import shiftcf
 from shiftcf.harness import provenance, store
+from shiftcf.harness.reproduction import judge
 from shiftcf.tracks.counterfactual import track
 
 SCORING = {"pairs": 0, "units": 40, "draws": 4, "measured_draws": 4}
@@ -141,3 +142,10 @@ def test_mistakes_are_found_before_any_work(toys, arguments, message):
     with pytest.raises(ValueError, match=message):
         shiftcf.run(**{"datasets": "number", "methods": "guess", "out": "out"} | arguments)
     assert not (toys.folder / "out").exists()
+
+
+def test_a_new_release_does_not_widen_the_tolerance_of_reproduce():
+    [old], [new] = (
+        records("m", [error], versions={"shiftcf": version}) for error, version in ((1.0, "1"), (1.1, "2"))
+    )
+    assert not judge(old, new).agrees

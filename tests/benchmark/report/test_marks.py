@@ -49,3 +49,11 @@ def test_a_method_with_three_values_of_one_parameter_is_plotted_against_it():
     [axes] = figures["a-m-against-draws"].axes
     assert axes.lines[0].get_xydata().tolist() == [[1, 6], [16, 4], [256, 3]]
     assert (axes.get_xlabel(), axes.get_xscale()) == ("draws", "log")
+
+
+def test_a_legend_of_many_long_names_fits_its_figure():
+    found = [record for index in range(20) for record in records(f"method {index} " + "long " * 15, [1.0])]
+    with plots.mpl.rc_context(plots._STYLE):
+        [(_, _, figure, _)] = plots._figures(boards(found))
+        figure.draw_without_rendering()
+    assert figure.legends[0].get_window_extent().y0 >= 0
