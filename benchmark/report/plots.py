@@ -62,7 +62,7 @@ def _score_figure(
     lines: dict[str, list[tuple[float, Row]]], score: str, looks: dict[str, int]
 ) -> tuple[Figure, Axes]:
     names = [_drawable(label, 40) for label in lines]
-    legend_inches = 0.3 + sum(0.22 + 0.15 * name.count("\n") for name in names)
+    legend_inches = 0.3 + sum(0.24 + 0.17 * name.count("\n") for name in names)
     figure = Figure(figsize=(7.5, max(3.6, legend_inches)), layout="constrained")
     axes, handles, means = figure.add_subplot(), [], []
     for label, points in lines.items():
