@@ -100,6 +100,18 @@ def ablations():
     return _scores(rows("ablations")["paper"], methods, ["unit_error", "reject", "reject_std"])
 
 
+def parts():
+    methods = {
+        "relay": "",
+        "relay-linear": ": no networks in the generator",
+        "relay-shift": ": no choice among classes",
+        "relay-no-witness": ": no witnesses",
+        "relay-no-doubt": ": one fit of `h`",
+        "relay-no-snap": ": no correction onto the link",
+    }
+    return _scores(rows("relay")["random[rotated=true,link=nonlinear]"], methods, ["unit_error", "reject"])
+
+
 def shifts():
     methods = ["relay", "ild", "causal-flow", "ot-flow", "cot", "gaussian-ot", "ncm", "target-only", "carry"]
     lines = []
@@ -138,7 +150,7 @@ def textured():
     return _markdown(["Worst group", "Reported on Waterbirds", "`textured-mnist`, defaults"], lines)
 
 
-TABLES = {table.__name__: table for table in (headline, ablations, shifts, digits, colored, textured)}
+TABLES = {table.__name__: table for table in (headline, ablations, parts, shifts, digits, colored, textured)}
 
 
 def names_in(text):
