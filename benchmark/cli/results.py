@@ -65,10 +65,7 @@ def report(
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--out must name an .html file, not {out}")
-    records = store.read(sources)
-    store.prepare(out.parent)
-    store.write_atomically(out, page.html(records).encode())
-    for path in [out, *(page.save_plots(records, plots) if plots else ())]:
+    for path in page.write(store.read(sources), out, plots):
         print(f"Wrote {path}")
 
 

@@ -185,3 +185,10 @@ def paired(first: Row, second: Row, name: str) -> Estimate | None:
     ours, theirs = first.values(name), second.values(name)
     differences: Sequence[float] = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
     return estimate(differences) if differences else None
+
+
+def shared_means(first: Row, second: Row, name: str) -> list[float]:
+    """Each row's mean over the seeds that both have, of which there must be one."""
+    values = first.values(name), second.values(name)
+    seeds = values[0].keys() & values[1]
+    return [math.fsum(own[seed] for seed in seeds) / len(seeds) for own in values]

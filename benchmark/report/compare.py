@@ -1,6 +1,6 @@
 """Two methods, paired by dataset and seed."""
 
-from .boards import Board, Row, paired
+from .boards import Board, Row, paired, shared_means
 from .tables import LEGEND, Table, Value, shown, status, verdict
 
 
@@ -16,13 +16,10 @@ def _find(board: Board, name: str) -> Row | None:
 def _table(board: Board, first: Row, second: Row) -> Table:
     lines = []
     for name, ideal in board.ideals.items():
-        seeds = first.values(name).keys() & second.values(name)
-        if seeds:
-            means = [sum(row.values(name)[seed] for seed in seeds) / len(seeds) for row in (first, second)]
-            difference = shown(paired(first, second, name), "+")
-            figures = [Value(f"{mean:.4g}", mean) for mean in means]
+        if difference := paired(first, second, name):
+            means = [Value(f"{mean:.4g}", mean) for mean in shared_means(first, second, name)]
             outcome = Value(verdict(first, second, name, ideal))
-            lines.append([Value(name), Value(str(len(seeds))), *figures, difference, outcome])
+            lines.append([Value(name), Value(str(difference.n)), *means, shown(difference, "+"), outcome])
     notes = [f"Seeds of {row.label}: {status(row)}." for row in (first, second) if not row.whole or row.stale]
     if not lines:
         notes.append(

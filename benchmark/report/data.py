@@ -5,6 +5,7 @@ import io
 import json
 from typing import Any
 
+from ..spreadsheet import inert
 from ..stats.intervals import Estimate
 from .boards import Board, Row, paired
 from .overall import rankings
@@ -61,11 +62,6 @@ def as_json(boards: list[Board]) -> str:
     )
 
 
-def _inert(value: Any) -> Any:
-    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")) else value
-
-
 def as_csv(boards: list[Board]) -> str:
     """A line for each dataset and method, with the columns `SCORE`, `SCORE_low` and `SCORE_high`."""
     lines = []
@@ -78,7 +74,7 @@ def as_csv(boards: list[Board]) -> str:
                     f"{name}_low": interval["low"],
                     f"{name}_high": interval["high"],
                 }
-            lines.append({key: _inert(value) for key, value in line.items()})
+            lines.append({key: inert(value) for key, value in line.items()})
     text = io.StringIO()
     writer = csv.DictWriter(text, list({key: None for line in lines for key in line}), lineterminator="\n")
     writer.writeheader()

@@ -9,15 +9,21 @@ import jinja2
 from ..harness import store
 from ..harness.records import Record
 from . import tables
-from .boards import boards
+from .boards import Board, boards
 from .overall import rankings
-from .plots import plots
+from .plots import Plot, plots
 
 
-def html(records: list[Record]) -> str:
-    """The page."""
+def write(records: list[Record], page: Path, folder: Path | None) -> list[Path]:
+    """Write the page, and each of its plots as a PNG file if there is a folder for them."""
+    store.prepare(page.parent)
     found = boards(records)
-    figures = plots(found, "svg")
+    figures = plots(found, ["svg", "png"] if folder else ["svg"])
+    store.write_atomically(page, _html(records, found, figures).encode())
+    return [page, *(_save_plots(figures, folder) if folder else ())]
+
+
+def _html(records: list[Record], found: list[Board], figures: list[Plot]) -> str:
     sections = [
         {
             "tables": [
@@ -49,13 +55,12 @@ def html(records: list[Record]) -> str:
     )
 
 
-def save_plots(records: list[Record], folder: Path) -> list[Path]:
-    """Write each plot of the page as a PNG file."""
+def _save_plots(figures: list[Plot], folder: Path) -> list[Path]:
     store.prepare(folder)
     paths: list[Path] = []
-    for plot in plots(boards(records), "png"):
+    for plot in figures:
         name = re.sub(r"[^A-Za-z0-9]+", "-", plot.name).strip("-")[-120:]
         path = folder / f"{name}.png"
         paths.append(folder / f"{name}-{len(paths)}.png" if path in paths else path)
-        store.write_atomically(paths[-1], plot.image)
+        store.write_atomically(paths[-1], plot.images["png"])
     return paths

@@ -14,8 +14,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter
 
+from . import sweeps
 from .boards import Board, Row, grouped
 from .formats import printable
 from .pictures import picture_grid
@@ -24,6 +25,7 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A `$` in a name is a dollar sign.
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.use_mathtext": False,
@@ -33,24 +35,30 @@ _STYLE: dict[Any, Any] = {
 }
 _LINEAR_BELOW = 0.01
 _PANELS_ACROSS, _MOST_PANELS = 4, 12
-_LEAST_SETTINGS = 3
+_LEFT, _BOTTOM = 0.85, 0.55
 _KEYS = (("0.8", 10), ("0.2", 3))
 _MARKERS = "osD^vPX"
 
 
 @dataclass(frozen=True)
 class Plot:
-    """A figure as the bytes of an image. `board` is None for one that spans several."""
+    """A figure as the bytes of an image in each format. `board` is None for one that spans several."""
 
     name: str
     caption: str
-    image: bytes
+    images: dict[str, bytes]
     board: Board | None = None
 
 
 def _drawable(label: str, width: int) -> str:
     """A name that fits a legend or a title. A control character would make the SVG unreadable."""
     return textwrap.fill(printable(label)[: 3 * width], width)
+
+
+def _set_margins(figure: Figure, right: float, top: float) -> None:
+    """In inches. A layout engine would take longer than all the drawing."""
+    width, height = figure.get_size_inches()
+    figure.subplots_adjust(_LEFT / width, _BOTTOM / height, 1 - right / width, 1 - top / height)
 
 
 def _look(index: int, row: Row) -> dict[str, Any]:
@@ -63,7 +71,7 @@ def _score_figure(
 ) -> tuple[Figure, Axes]:
     names = [_drawable(label, 40) for label in lines]
     legend_inches = 0.3 + sum(0.24 + 0.17 * name.count("\n") for name in names)
-    figure = Figure(figsize=(7.5, max(3.6, legend_inches)), layout="constrained")
+    figure = Figure(figsize=(7.5, max(3.6, legend_inches)))
     axes, handles, means = figure.add_subplot(), [], []
     for label, points in lines.items():
         x, estimates = [place for place, _ in points], [row.mean(score) for _, row in points]
@@ -82,44 +90,24 @@ def _score_figure(
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.set_ylabel(score)
     axes.grid(alpha=0.25)
-    figure.legend(handles, names, loc="outside right upper")
+    legend = figure.legend(handles, names, loc="upper right")
+    _set_margins(figure, right=legend.get_window_extent().width / figure.dpi + 0.25, top=0.2)
     return figure, axes
 
 
 def _log_x(axes: Axes) -> None:
     axes.set_xscale("log")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.minorticks_off()
 
 
-def _sweeps(boards: list[Board]) -> Iterator[tuple[str, str, list[Board]]]:
-    """Boards that differ in one numeric parameter, such as `d`, after the dataset's name and its own."""
-    for key in dict.fromkeys(key for board in boards for key in board.newest.dataset.parameters):
-
-        def family(board: Board, key: str = key) -> tuple[str, str]:
-            dataset = board.newest.dataset
-            return dataset.name, str(sorted((dataset.parameters | {key: None}).items()))
-
-        numeric = [
-            board for board in boards if type(board.newest.dataset.parameters.get(key)) in (int, float)
-        ]
-        for members in grouped(numeric, family):
-            if len({board.newest.dataset.parameters[key] for board in members}) < len(members):
-                alike = grouped(members, lambda board: str(sorted(board.newest.scoring.items())))
-                members = max(alike, key=len)
-            if len(members) > 1:
-                members.sort(key=lambda board: board.newest.dataset.parameters[key])
-                yield members[0].newest.dataset.name, key, members
-
-
-def _against_parameter(key: str, members: list[Board], looks: dict[str, int]) -> Figure | None:
-    places = [board.newest.dataset.parameters[key] for board in members]
-    points = [(place, row) for place, board in zip(places, members, strict=True) for row in board.rows]
+def _against_parameter(key: str, members: list[tuple[float, Board]], looks: dict[str, int]) -> Figure | None:
+    points = [(place, row) for place, board in members for row in board.rows]
     own = grouped(points, lambda point: point[1].identity)
     lines = {line[0][1].label: line for line in own if any(row.whole for _, row in line)}
     if not lines:
         return None
-    return _sweep_figure(key, lines, members[0].newest.ranking, looks)
+    return _sweep_figure(key, lines, members[0][1].newest.ranking, looks)
 
 
 def _sweep_figure(
@@ -132,21 +120,6 @@ def _sweep_figure(
     axes.set_xticks(places)
     axes.set_xlabel(key)
     return figure
-
-
-def _settings(board: Board) -> Iterator[tuple[str, list[tuple[float, Row]]]]:
-    """Rows of one method that differ in one numeric parameter, such as `n_j`, with its name and values."""
-    rows = [row for row in board.rows if row.whole and row.newest.selection is None]
-    for key in dict.fromkeys(key for row in rows for key in row.newest.method.parameters):
-
-        def family(point: tuple[float, Row], key: str = key) -> tuple[str, str]:
-            method = point[1].newest.method
-            return method.name, str(sorted((method.parameters | {key: None}).items()))
-
-        points: list[tuple[Any, Row]] = [(row.newest.method.parameters.get(key), row) for row in rows]
-        for line in grouped((point for point in points if type(point[0]) in (int, float)), family):
-            if len(line) >= _LEAST_SETTINGS:
-                yield key, sorted(line, key=lambda point: point[0])
 
 
 def _against_time(board: Board, looks: dict[str, int]) -> Figure | None:
@@ -182,28 +155,33 @@ def _examples(board: Board) -> tuple[Figure, int] | None:
     rows = [row for row in board.rows if seed in seeds_of(row)][:_MOST_PANELS]
     across = min(len(rows), _PANELS_ACROSS)
     down = math.ceil(len(rows) / across)
-    figure = Figure(figsize=(2.3 * across + 0.4, 2.1 * down + 0.7), layout="constrained")
-    for index, row in enumerate(rows):
+    titles = [_drawable(row.label, 26) for row in rows]
+    title_inches = 0.25 + 0.15 * max(title.count("\n") for title in titles)
+    figure = Figure(figsize=(2.4 * across + 0.5, (1.9 + title_inches) * down + 0.6))
+    _set_margins(figure, right=0.15, top=title_inches + 0.3)
+    figure.subplots_adjust(wspace=0.3, hspace=(title_inches + 0.3) / 1.6)
+    for index, (row, title) in enumerate(zip(rows, titles, strict=True)):
         axes = figure.add_subplot(down, across, index + 1)
         _panel(axes, examples := json.loads(row.records[seed].examples))
-        axes.set_title(_drawable(row.label, 26))
+        axes.set_title(title)
         axes.locator_params(nbins=4)
     width = len(examples["truth"][0][0])
     figure.supxlabel("outcome column 0" if width > 1 else "unit", fontsize=9)
     figure.supylabel(f"outcome column {width - 1}", fontsize=9)
     keys = [Line2D([], [], color=grey, marker="o", markersize=size, linestyle="") for grey, size in _KEYS]
-    figure.legend(keys, ["true", "generated"], loc="outside upper right", ncols=2)
+    figure.legend(keys, ["true", "generated"], loc="upper right", ncols=2)
     return figure, seed
 
 
 def _figures(boards: list[Board]) -> Iterator[tuple[str, str, Figure, Board | None]]:
     labels = dict.fromkeys(row.label for board in boards for row in board.rows)
     looks = {label: index for index, label in enumerate(labels)}
-    for name, key, members in _sweeps(boards):
+    for key, members in sweeps.of_datasets(boards):
         if figure := _against_parameter(key, members, looks):
-            score, ends = members[0].newest.ranking, f"{members[0].label} to {members[-1].label}"
+            first, last = members[0][1], members[-1][1]
+            score, ends = first.newest.ranking, f"{first.label} to {last.label}"
             yield (
-                f"{name}-against-{key}",
+                f"{first.newest.dataset.name}-against-{key}",
                 f"{score} against {key}, from {ends}, with 95% intervals.",
                 figure,
                 None,
@@ -211,7 +189,7 @@ def _figures(boards: list[Board]) -> Iterator[tuple[str, str, Figure, Board | No
     for board in boards:
         if grid := picture_grid(board):
             yield f"{board.label}-pictures", *grid, board
-        for key, line in _settings(board):
+        for key, line in sweeps.of_methods(board):
             score, label = board.newest.ranking, min((row.label for _, row in line), key=len)
             name = line[0][1].newest.method.name
             ends = f"{line[0][1].label} to {line[-1][1].label}"
@@ -232,13 +210,17 @@ def _figures(boards: list[Board]) -> Iterator[tuple[str, str, Figure, Board | No
             yield f"{board.label}-examples", caption, drawn[0], board
 
 
-def plots(boards: list[Board], form: str) -> list[Plot]:
-    """Every figure that the boards allow, as `svg` or `png`."""
-    found = []
+def _image(figure: Figure, form: str) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format=form, dpi=150, metadata={"Date": None} if form == "svg" else None)
+    return image.getvalue()
+
+
+def plots(boards: list[Board], forms: list[str]) -> list[Plot]:
+    """Every figure that the boards allow, in each of the forms `svg` and `png` that is asked for."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, caption, figure, board in _figures(boards):
-            image = io.BytesIO()
-            figure.savefig(image, format=form, dpi=150, metadata={"Date": None} if form == "svg" else None)
-            found.append(Plot(name, caption, image.getvalue(), board))
-    return found
+        return [
+            Plot(name, caption, {form: _image(figure, form) for form in forms}, board)
+            for name, caption, figure, board in _figures(boards)
+        ]

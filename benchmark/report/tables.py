@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..harness.records import badness
 from ..stats.intervals import Estimate
-from .boards import Board, Row, grouped, paired, spans
+from .boards import Board, Row, grouped, paired, shared_means, spans
 from .overall import Ranking, rankings
 
 LEGEND = "± is a 95% Student-t interval over seeds; a mean of one seed has none."
@@ -162,8 +162,7 @@ def verdict(first: Row, second: Row, name: str, ideal: float) -> str:
         return "-" if difference is None else "one seed"
     if not difference.differs_from_zero:
         return "tie"
-    values = [row.values(name) for row in (first, second)]
-    ours, theirs = (sum(own[seed] for seed in values[0].keys() & values[1]) / difference.n for own in values)
+    ours, theirs = shared_means(first, second, name)
     return "better" if badness(ours, ideal) < badness(theirs, ideal) else "worse"
 
 

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
+from ..spreadsheet import inert
 from .cells import Cells
 from .reading import PARQUET, extra
 
 Location = str | os.PathLike[str]
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_free(path: Location, overwrite: bool, contents: Collection[str] = ()) -> None:
@@ -89,7 +89,7 @@ def _write_text(parts: Iterable[pd.DataFrame], path: Path, separator: str) -> No
         writer = csv.writer(file, delimiter=separator, lineterminator="\r\n")
         for index, part in enumerate(parts):
             if not index:
-                writer.writerow(map(_inert, part.columns))
+                writer.writerow(map(_text, part.columns))
             writer.writerows(zip(*(_cells(column) for _, column in part.items()), strict=True))
 
 
@@ -98,10 +98,10 @@ def _cells(column: pd.Series) -> list[Any]:
         # The shortest exact digits, as repr gives, several times as fast.
         return to_json(column.tolist())[1:-1].decode().split(",")
     cells: list[Any] = column.to_numpy(object, na_value="").tolist()
-    return cells if column.dtype.kind in "biuf" else list(map(_inert, cells))
+    return cells if column.dtype.kind in "biuf" else list(map(_text, cells))
 
 
-def _inert(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula, with the apostrophe that keeps it text."""
-    runs = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not Cells.is_number(cell)
-    return f"'{cell}" if runs else cell
+def _text(cell: Any) -> Any:
+    """A negative number that was read as text is no formula."""
+    safe = inert(cell)
+    return cell if safe is cell or Cells.is_number(cell) else safe
