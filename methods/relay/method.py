@@ -24,6 +24,8 @@ from .witness import unlinked
 
 _SOURCE, _TARGET = 0, 1
 _POSTERIOR_DRAWS = 8
+# An affine move has fewer ways to be wrong, and needs this share of a supple one's variance.
+_AFFINE_DOUBT = 1 / 3
 
 
 @register("relay")
@@ -37,7 +39,7 @@ class Relay(Method[State]):
         outcome_steps: The same for the target's generator. 0 leaves it linear and Gaussian.
         move: How a cause may act on content. `best` chooses by held-out likelihood.
         members: Content models fitted on different splits; each draw uses one. Large tables get a third.
-        doubt: Without a link, widens answers by this many standard errors of a linear fit.
+        doubt: Widens answers by about this many standard errors of the move, unless the link is noisy.
         snap: Corrects each answer so that its link value is the moved content.
         witness: Lets the unlinked columns help to fit the move, where held-out content gains by it.
     """
@@ -70,6 +72,9 @@ class Relay(Method[State]):
         self._learn_content(tables)
 
         content = state.ensemble[0]
+        if self._exactly_linked:
+            with torch.no_grad():
+                state.doubt.fit(xs, [content.move(marked, codes)[0] for marked, codes, _ in tables])
         for domain, (marked, codes, _) in enumerate(tables):
             with torch.no_grad():
                 clean = codes[:, None]
@@ -84,14 +89,19 @@ class Relay(Method[State]):
             side.generator.fit(features, y, 0 if all_paired else steps, exact)
             side.snap.fit(self._link(domain), y, side.generator.covariance(), self._scaler(domain).scale)
 
+    @property
+    def _exactly_linked(self) -> bool:
+        return self.link is not None and not any(map(self.link.noise_in, DOMAINS))
+
     def _scaled(self, steps: int) -> int:
         """More steps for content whose coordinates are modelled together."""
         return steps * min(self._width + 1, 6) // 2 if self._width <= WIDEST_COUPLED else steps
 
     def _rest(self, domain: int, y: Tensor, z: Tensor) -> Tensor:
         """What else in an outcome speaks of the identity. A noisy link does not give `u` row by row."""
-        exact = self.link is not None and not any(map(self.link.noise_in, DOMAINS))
-        return unlinked(self._tie, DOMAINS[domain], y, z) if exact and self.witness else y[:, :0]
+        return (
+            unlinked(self._tie, DOMAINS[domain], y, z) if self._exactly_linked and self.witness else y[:, :0]
+        )
 
     def _learn_content(self, tables: Tables) -> None:
         state = self.state
@@ -110,18 +120,22 @@ class Relay(Method[State]):
         state = self.state
         x, x_new = state.causes.encode(x), state.causes.encode(x_new)
         codes = self._scaler(_SOURCE).encode(self._tie.content("source", y), x)
-        moved = [
-            model.at(_marked(x_new, _TARGET), model.abduct(_marked(x, _SOURCE), codes, _SOURCE, n))
-            for model in state.ensemble
-        ]
+        us = [model.abduct(_marked(x, _SOURCE), codes, _SOURCE, n) for model in state.ensemble]
+        moved = [model.at(_marked(x_new, _TARGET), u) for model, u in zip(state.ensemble, us, strict=True)]
         member = torch.randint(len(moved), (1, len(x), n, 1))
         clean = torch.stack(moved).expand(-1, -1, n, -1).take_along_dim(member, 0)[0]
+        return self._outcomes(_TARGET, x_new, clean, self.doubt**2 * self._error(x, x_new, us[0], clean))
+
+    def _error(self, x: Tensor, x_new: Tensor, u: Tensor, clean: Tensor) -> Tensor | float:
+        """The variance of moved content that comes from fitting. A noisy link's posterior dwarfs it."""
+        state, model = self.state, self.state.ensemble[0]
+        if self._exactly_linked:
+            return state.doubt.variance(model, u, x, x_new) * (1 if model.move.supple else _AFFINE_DOUBT)
         if self.link is not None:
-            return self._outcomes(_TARGET, x_new, clean)
+            return 0.0
         # With no link to anchor them, both domains' means and scales pass on their sampling error.
         leverage = (1 + x.square().sum(1)) / state.rows[0] + (1 + x_new.square().sum(1)) / state.rows[1]
-        variance = leverage[:, None, None] * (1 + clean.square() / 2)
-        return self._outcomes(_TARGET, x_new, clean, self.doubt**2 * variance)
+        return leverage[:, None, None] * (1 + clean.square() / 2)
 
     def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
         index, x, content = DOMAINS.index(domain), self.state.causes.encode(x), self.state.ensemble[0]

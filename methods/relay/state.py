@@ -10,6 +10,7 @@ from shiftcf.tracks.counterfactual.problem import Shapes
 from ..blocks.generator import Generator
 from ..blocks.scaling import Scaler
 from .content import Content
+from .doubt import Doubt
 from .moves import Bend, Chain, Shift, SmoothStretch, Stretch, Turn
 from .prior import WIDEST_COUPLED
 from .snap import Snap
@@ -81,6 +82,7 @@ class State(nn.Module):
         self.source, self.target = (Side(shapes.causes, shapes.outcome(domain), width) for domain in DOMAINS)
         self.classes = list(zip(*members, strict=True))
         self.models = nn.ModuleList(model for member in members for model in member)
+        self.doubt = Doubt(shapes.causes, width)
         self.register_buffer("chosen", torch.tensor(0))
         self.register_buffer("trained", torch.tensor(1))
         self.register_buffer("rows", torch.ones(2))
