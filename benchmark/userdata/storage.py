@@ -15,7 +15,7 @@ from ..tracks.counterfactual.problem import Shapes
 from ..tracks.counterfactual.schema import Schema
 from .writing import Location, whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_FILES = _MANIFEST, _WEIGHTS = "model.json", "weights.safetensors"
 
 

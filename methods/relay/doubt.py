@@ -32,7 +32,7 @@ class Doubt(nn.Module):
         self.register_buffer("spread", torch.ones(width))
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
-        # Models saved by 0.2 and earlier have none of these, and keep their answers.
+        # Models of format 1 have none of these, and keep their answers.
         for name, unfitted in self.named_buffers():
             state_dict.setdefault(prefix + name, unfitted)
         super()._load_from_state_dict(state_dict, prefix, *rest)

@@ -12,6 +12,7 @@ from scipy import integrate
 import shiftcf
 from shiftcf import Link, NotApplicable, Problem
 from shiftcf.methods.relay.content import Content
+from shiftcf.methods.relay.doubt import Doubt
 from shiftcf.methods.relay.fitting import Split
 from shiftcf.methods.relay.moves import Bend, Chain, Shift, SmoothStretch, Stretch, Turn
 from shiftcf.methods.relay.prior import Prior
@@ -104,6 +105,35 @@ def test_a_noisy_link_gives_the_width_of_the_true_posterior():
     draws = shiftcf.method(BRIEF).fit(problem).sample([0.0], [1.0], [0.5], n=4000) / 2
     assert draws.mean() == pytest.approx(0.5 + 0.5, abs=0.1)
     assert draws.std() == pytest.approx(np.sqrt(0.5), abs=0.07)
+
+
+@pytest.mark.parametrize("content", ["shift", "bend", "stretch"])
+def test_intervals_on_exactly_linked_columns_hold_the_truth_and_close_at_the_same_cause(content):
+    world, rng, covered = World(content, n=600), np.random.default_rng(0), []
+    (x, x_new), c = rng.uniform(-1, 1, (2, 300, 1)), world.identities("source", 300, rng)
+    y, truth = world.outcomes("source", x, c, rng), world.outcomes("target", x_new, c, rng)[:, : world.d]
+    # All of one fit's queries share its error, so coverage needs several fits.
+    for seed in range(100, 104):
+        spec = f"relay[members=1,content_steps=1000,outcome_steps=0,move={content}]"
+        model = shiftcf.method(spec).fit(world.problem(seed), seed)
+        low, high = np.quantile(model.sample(x, y, x_new)[..., : world.d], [0.05, 0.95], axis=1)
+        covered.append((low <= truth) & (truth <= high))
+        assert np.median(high - low) < truth.std() / 2
+    assert np.mean(covered) > 0.75
+    unmoved = model.sample(x, y, x, n=1)[:, 0]
+    np.testing.assert_allclose(unmoved[:, : world.d], y[:, : world.d], atol=2e-3)
+
+
+@pytest.mark.parametrize("width", [1, 40])
+@torch.no_grad()
+def test_doubt_is_the_variance_of_a_difference_of_two_means(width):
+    """At a binary cause the regression is each group's mean. The move is the identity, and `u` is central."""
+    with seeded(0):
+        x, u = torch.tensor([0.0] * 1000 + [1.0] * 4000)[:, None], 3 * torch.randn(5000, width)
+    doubt = Doubt(1, width)
+    doubt.fit([x, x], [u, u])
+    variance = doubt.variance(Content(Shift(1, width), 2), doubt.centre[None, None], x[:1], x[-1:])
+    np.testing.assert_allclose(variance, np.full((1, 1, width), 9 * (1 / 2000 + 1 / 8000)), rtol=0.1)
 
 
 def test_without_a_link_it_finds_a_monotone_map_that_carry_cannot():

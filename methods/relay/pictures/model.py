@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from shiftcf import Link, NotApplicable, Problem
 from shiftcf.tracks.counterfactual.image import ImageShape, as_planes, as_rows, plane_shape
-from shiftcf.tracks.counterfactual.link import DOMAINS
+from shiftcf.tracks.counterfactual.link import DOMAINS, Domain
 from shiftcf.tracks.counterfactual.problem import Shapes
 
 from ...blocks.scaling import Scaler, divide
@@ -94,3 +94,6 @@ class Pictures(nn.Module):
         sketches = self.move(self._sketch(x, y, self.reader.encode(self.content("source", y))), x, x_new)
         pictures = self.shade + self.contrast * self.painter(sketches + self.reader.light(x_new), x_new, n)
         return as_rows(pictures.clamp(*self.bounds), self.image)
+
+    def draw_outcomes(self, domain: Domain, x: Tensor, n: int) -> Tensor:
+        raise NotImplementedError("relay does not invent units for pictures: it only moves those given")

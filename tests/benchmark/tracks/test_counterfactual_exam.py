@@ -1,9 +1,8 @@
-from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy import stats
+from wrong_answers import Wrong
 
 import shiftcf
 from shiftcf.tracks.counterfactual.exam import MeasuredExam, Settings, SimulatedExam
@@ -11,24 +10,6 @@ from shiftcf.tracks.counterfactual.oracle import Oracle
 
 PAPER = shiftcf.dataset("paper[n=500]")
 SMALL = Settings(pairs=3, points=10, units=30, draws=4)
-
-
-@dataclass
-class Wrong:
-    """The `paper` mechanism at d = 1, with the target's noise or the identity changed."""
-
-    noise: float = 1.0
-    identity: str = "abducted"
-
-    def sample(self, x, y, x_new, n, seed):
-        rng, size = np.random.default_rng(seed), (len(x), n)
-        c = np.log(2 * y[:, :1] / (5 + x**2 * 4**x)).repeat(n, 1)
-        if self.identity == "prior":
-            c = 1 - 2 * rng.beta(4, 5, size)
-        if self.identity == "quantile":
-            c = stats.norm.ppf(stats.beta(4, 5).sf((1 - c) / 2))
-        noise = self.noise * rng.normal(0, 0.1**0.5, size)
-        return np.dstack([c * noise**2 + x_new, (5 + x_new**2 * 4**x_new) * np.exp(c)])
 
 
 @pytest.fixture(scope="module")
