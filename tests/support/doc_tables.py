@@ -126,6 +126,20 @@ def digits():
     return _scores(rows("images")["digits"], methods, ["unit_error", "reject", "rmse", "coverage90"])
 
 
+def wrong():
+    found = rows(ROOT / "docs" / "wrong-answers")["paper"]
+    answers = {
+        "wrong": "Exact",
+        "wrong[noise=0]": "Exact, with the target's noise set to zero",
+        "wrong[noise=2]": "Exact, with that noise's deviation doubled",
+        "wrong[identity=prior]": "`C` from the source's prior",
+        "wrong[identity=quantile]": "`C` matched by quantile to the target's prior",
+    }
+    scores = "reject", "reject_std", "unit_error"
+    lines = [[words, *(_mean(found[name], score) for score in scores)] for name, words in answers.items()]
+    return _markdown(["Answer", *(f"`{score}`" for score in scores)], lines)
+
+
 def _marked(row):
     return f"`{row.label}`" + "*" * bool(row.newest.also_uses)
 
@@ -150,7 +164,9 @@ def textured():
     return _markdown(["Worst group", "Reported on Waterbirds", "`textured-mnist`, defaults"], lines)
 
 
-TABLES = {table.__name__: table for table in (headline, ablations, parts, shifts, digits, colored, textured)}
+TABLES = {
+    table.__name__: table for table in (headline, ablations, parts, shifts, digits, wrong, colored, textured)
+}
 
 
 def names_in(text):
