@@ -1,4 +1,4 @@
-"""Run with `OMP_NUM_THREADS=1 pytest tests/perf/test_digits_speed.py`."""
+"""Making, scoring and fitting the picture dataset."""
 
 import pytest
 
@@ -7,6 +7,8 @@ from shiftcf.tracks.counterfactual.exam import Settings, SimulatedExam
 from shiftcf.tracks.counterfactual.oracle import Oracle
 
 DIGITS = shiftcf.dataset("digits")
+
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 def test_making_the_tables(benchmark):

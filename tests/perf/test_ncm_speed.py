@@ -10,6 +10,8 @@ from shiftcf.methods.ncm.objective import Objective
 
 STEPS = 100
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 @pytest.fixture(params=[1, 5], ids="d={}".format)
 def objective(request, benchmark):

@@ -11,6 +11,8 @@ import shiftcf
 
 ROWS = [100_000, 1_000_000]
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 @pytest.fixture(scope="module", params=["carry", "relay"])
 def model(request):

@@ -7,6 +7,8 @@ from shiftcf.tracks.counterfactual.exam import Settings, SimulatedExam
 
 SIZES = {"usual": (2, 1), "10x rows": (2, 10), "10x d": (20, 1)}
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 def score_oracle(dataset, settings):
     return SimulatedExam(dataset, 0, settings).sit(dataset.track.oracle(dataset, 0)).scores
