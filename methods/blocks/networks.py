@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 
 def join(*parts: Tensor) -> Tensor:
     """Concatenate along the last axis, broadcasting the others."""
-    rows = torch.broadcast_shapes(*(part.shape[:-1] for part in parts))
+    # torch's own version of this is written in Python, and costs more than a small layer.
+    rows = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
     return torch.cat([part.expand(*rows, -1) for part in parts], -1)
 
 

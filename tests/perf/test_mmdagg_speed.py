@@ -1,10 +1,8 @@
 """MMDAgg beside its authors' JAX version, which is timed when `mmdagg` and `jax` are installed."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
+from peak_memory import needs_proc, peak_gigabytes
 
 import shiftcf
 
@@ -49,16 +47,12 @@ def test_mmdagg(benchmark, library, name):
     assert np.mean(rejected) < 0.1 if name == "500 null" else np.mean(rejected) > 0.2
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
+@needs_proc
 def test_memory(benchmark):
     program = (
-        "import numpy, pathlib, shiftcf;"
-        "shiftcf.mmdagg(*numpy.random.default_rng(0).normal(size=(2, 10_000, 4)));"
-        "print(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0])"
+        "import numpy, shiftcf; shiftcf.mmdagg(*numpy.random.default_rng(0).normal(size=(2, 10_000, 4)))"
     )
     benchmark.group = "mmdagg: 10,000 points a side"
-    peak = (
-        int(benchmark.pedantic(subprocess.check_output, ([sys.executable, "-c", program],), rounds=1)) / 1e6
-    )
+    peak = benchmark.pedantic(peak_gigabytes, (program,), rounds=1)
     print(f"peak memory: {peak:.2f} GB")
     assert peak < 2

@@ -1,10 +1,7 @@
 """Rows per second of `predict`, by API and by command line, and the command's peak memory."""
 
-import os
-import subprocess
-import sys
-
 import pytest
+from peak_memory import needs_proc, peak_gigabytes
 from userdata_lab import save, table, tables
 
 import shiftcf
@@ -32,20 +29,14 @@ def test_api(benchmark, model, rows):
     note_speed(benchmark, rows)
 
 
+@needs_proc
 @pytest.mark.parametrize("rows", ROWS)
 def test_command_line(benchmark, tmp_path, model, rows):
     model.save(tmp_path / "model")
     save(tmp_path, units=table("source", rows))
     arguments = ["predict", "model", "units.csv", "--do", "dose=1", "--out", "answers.csv"]
-
-    def run():
-        with subprocess.Popen([sys.executable, "-m", "shiftcf", *arguments], cwd=tmp_path) as process:
-            return os.wait4(process.pid, 0)
-
-    _, status, usage = benchmark.pedantic(run, rounds=1)
-    # An upper bound: Linux starts a child's count at its parent's.
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    assert status == 0
-    assert peak < 2e9
-    benchmark.extra_info["peak_mb"] = round(peak / 1e6)
+    program = f"from shiftcf.cli import main; main({arguments})"
+    peak = benchmark.pedantic(peak_gigabytes, (program, tmp_path), rounds=1)
+    assert peak < 2
+    benchmark.extra_info["peak_mb"] = round(peak * 1000)
     note_speed(benchmark, rows)
