@@ -106,10 +106,12 @@ def parts():
         "relay-linear": ": no networks in the generator",
         "relay-shift": ": no choice among classes",
         "relay-no-witness": ": no witnesses",
-        "relay-no-doubt": ": one fit of `h`",
+        "relay-no-doubt": ": one fit of `h`, and no widening",
         "relay-no-snap": ": no correction onto the link",
     }
-    return _scores(rows("relay")["random[rotated=true,link=nonlinear]"], methods, ["unit_error", "reject"])
+    return _scores(
+        rows("relay")["random[rotated=true,link=nonlinear]"], methods, ["unit_error", "reject", "coverage90"]
+    )
 
 
 def shifts():
