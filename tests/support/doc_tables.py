@@ -76,7 +76,7 @@ def headline():
     methods = {
         "oracle": ", the truth",
         "relay": ", this project's method",
-        "ot-flow": ", the best of five rivals",
+        "ot-flow": ", the best of five rivals at their defaults",
         "ncm-long": ", the paper's method",
         "ncm": ", the same with a third of the steps",
         "target-only": ", which ignores the unit",
@@ -123,6 +123,21 @@ def shifts():
     return _markdown(["Dataset", *(f"`{name}`" for name in methods)], lines)
 
 
+def searched():
+    defaults, larger = rows("shifts"), rows("relay")
+    lines = []
+    for name in (label for label, row in larger["random"].items() if row.newest.competitor):
+        default = name.partition("[")[0]
+        cells = [
+            shown(found.mean("unit_error")).text if found else ""
+            for dataset in ("paper", "random")
+            for found in (defaults[dataset][default], name != default and larger[dataset][name])
+        ]
+        lines.append([f"`{name}`", *cells, _seconds(larger["random"][name])])
+    header = [f"`{dataset}`, {kind}" for dataset in ("paper", "random") for kind in ("default", "searched")]
+    return _markdown(["Method", *header, "Fit on `random`"], lines)
+
+
 def digits():
     methods = dict.fromkeys(["oracle", "relay", "relay-shift", "ncm", "target-only", "carry", "copy"], "")
     return _scores(rows("images")["digits"], methods, ["unit_error", "reject", "rmse", "coverage90"])
@@ -167,7 +182,8 @@ def textured():
 
 
 TABLES = {
-    table.__name__: table for table in (headline, ablations, parts, shifts, digits, wrong, colored, textured)
+    table.__name__: table
+    for table in (headline, ablations, parts, shifts, searched, digits, wrong, colored, textured)
 }
 
 
