@@ -35,7 +35,7 @@ _STYLE: dict[Any, Any] = {
 }
 _LINEAR_BELOW = 0.01
 _PANELS_ACROSS, _MOST_PANELS = 4, 12
-_LEFT, _BOTTOM = 0.85, 0.55
+_LEFT, _BOTTOM, _WIDEST_LEGEND = 0.85, 0.55, 5.5
 _KEYS = (("0.8", 10), ("0.2", 3))
 _MARKERS = "osD^vPX"
 
@@ -91,7 +91,9 @@ def _score_figure(
     axes.set_ylabel(score)
     axes.grid(alpha=0.25)
     legend = figure.legend(handles, names, loc="upper right")
-    _set_margins(figure, right=legend.get_window_extent().width / figure.dpi + 0.25, top=0.2)
+    _set_margins(
+        figure, right=min(legend.get_window_extent().width / figure.dpi + 0.25, _WIDEST_LEGEND), top=0.2
+    )
     return figure, axes
 
 

@@ -206,8 +206,9 @@ def test_an_interrupt_while_replacing_a_model_keeps_the_old_one(tmp_path, monkey
     assert shiftcf.load_model(tmp_path / "model").spec == "carry"
 
 
-def test_a_model_of_the_first_release_gives_the_answers_that_it_gave_then():
-    folder = Path(__file__).parents[2] / "data" / "format-1"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_each_released_format_gives_the_answers_that_it_gave_then(version):
+    folder = Path(__file__).parents[2] / "data" / f"format-{version}"
     answers = shiftcf.load_model(folder / "model").predict(tables(200)[0][:3], {"dose": 1.5}, n=2, draws=True)
     expected = pd.read_csv(folder / "answers.csv")
     np.testing.assert_allclose(answers[["a", "b"]], expected[["a", "b"]], atol=1e-3)
